@@ -1,0 +1,1 @@
+"""Kernel parameters, gateware, packets and cycle models."""

@@ -1,0 +1,1 @@
+"""Board catalogue, synthesis flows and their report parsers."""

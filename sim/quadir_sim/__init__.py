@@ -1,0 +1,1 @@
+"""Golden models, the cocotb bench and simulator links."""
