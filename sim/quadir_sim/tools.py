@@ -1,0 +1,160 @@
+"""Finds and runs the programs that pip cannot install. `quadir_sim.setup` installs them."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+SYSTEM_OPENCL_VENDORS = Path("/etc/OpenCL/vendors")
+
+Command = Sequence[str | os.PathLike[str]]
+
+
+class ToolError(RuntimeError):
+    """An outside program is missing, failed or did not finish."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Something that `quadir setup` provides: what it adds, and its packages."""
+
+    name: str
+    adds: str
+    programs: tuple[str, ...]
+    conda: tuple[str, ...]
+    apt: tuple[str, ...]
+
+
+ICARUS = Tool(
+    "Icarus Verilog", "simulation under cocotb", ("iverilog", "vvp"), ("iverilog",), ("iverilog",)
+)
+LIBPYTHON = Tool(
+    "Python's shared library",
+    "simulation under cocotb",
+    (),
+    (),
+    (f"libpython3.{sys.version_info.minor}",),
+)
+COMPILER = Tool("C++ compiler", "fast simulation", ("c++",), ("cxx-compiler",), ("g++",))
+VERILATOR = Tool("Verilator", "fast simulation", ("verilator",), ("verilator>=5",), ("verilator",))
+OPENCL = Tool("OpenCL runtime", "streaming through OpenCL", (), ("pocl-cpu",), ("pocl-opencl-icd",))
+TOOLS = (ICARUS, LIBPYTHON, COMPILER, VERILATOR, OPENCL)
+
+DEVICE_TOOLS = {
+    "cocotb": (ICARUS, LIBPYTHON),
+    "verilator": (COMPILER, VERILATOR),
+    "opencl": (OPENCL,),
+}
+
+
+def cache_dir() -> Path:
+    """The user's cache. Anything in it can be deleted and will be made again."""
+    return platformdirs.user_cache_path("quadir")
+
+
+def tools_dir() -> Path:
+    """The conda prefix that `quadir setup` installs into."""
+    return cache_dir() / "tools"
+
+
+def search_path() -> str:
+    # The prefix comes first, as it holds only what the system lacks or has broken. The scripts
+    # folder holds YoWASP and z3, even when the virtual environment is not activated.
+    folders = [tools_dir() / "bin", sysconfig.get_path("scripts"), *os.get_exec_path()]
+    return os.pathsep.join(map(str, folders))
+
+
+def find(program: str) -> str | None:
+    return shutil.which(program, path=search_path())
+
+
+def require(program: str) -> str:
+    """The program's full path, or an error that says how to get it."""
+    if path := find(program):
+        return path
+    from_setup = any(program in tool.programs for tool in TOOLS)
+    remedy = "run `quadir setup`" if from_setup else "install it or put it on the PATH"
+    raise ToolError(f"{program} was not found; {remedy}")
+
+
+def prepare_opencl() -> None:
+    """Add our PoCL to the system's OpenCL drivers. Call it before importing pyopencl."""
+    variable = "OCL_ICD_FILENAMES"
+    ours = [icd.read_text().strip() for icd in tools_dir().glob("etc/OpenCL/vendors/pocl*.icd")]
+    theirs = filter(None, os.environ.get(variable, "").split(os.pathsep))
+    if ours:
+        os.environ[variable] = os.pathsep.join(dict.fromkeys([*theirs, *ours]))
+
+
+def is_present(tool: Tool) -> bool:
+    """Whether the tool's files are there. It runs nothing, so it takes milliseconds."""
+    if tool is LIBPYTHON:
+        from find_libpython import find_libpython
+
+        return find_libpython() is not None
+    if tool is OPENCL:
+        folders = [SYSTEM_OPENCL_VENDORS]
+        folders += [Path(root, "etc/OpenCL/vendors") for root in (tools_dir(), sys.prefix)]
+        variables = ("OCL_ICD_FILENAMES", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH")
+        return any(map(os.environ.get, variables)) or any(any(f.glob("*.icd")) for f in folders)
+    return all(map(find, tool.programs))
+
+
+def missing_tools(device: str | None = None) -> list[Tool]:
+    """What `quadir setup` would add for one device, such as "cocotb", or for all of them."""
+    needed = TOOLS if device is None else DEVICE_TOOLS.get(device, ())
+    return [tool for tool in needed if not is_present(tool)]
+
+
+def require_tools(device: str) -> None:
+    if missing := missing_tools(device):
+        names = " and ".join(tool.name for tool in missing)
+        raise ToolError(f"the {device} device needs {names}; run `quadir setup`")
+
+
+@contextmanager
+def started(command: Command, **options: Any) -> Iterator[subprocess.Popen[str]]:
+    """Start a program, and leave neither it nor its children running after the block."""
+    options["env"] = os.environ | {"PATH": search_path()} | options.get("env", {})
+    with subprocess.Popen(
+        [require(os.fspath(command[0])), *command[1:]],
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        process_group=0,
+        **options,
+    ) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def run(command: Command, *, timeout: float = 3600, check: bool = True, **options: Any) -> str:
+    """Run a program to its end and return all that it printed."""
+    name = Path(command[0]).name
+    with started(command, stdout=subprocess.PIPE, **options) as process:
+        try:
+            output, _ = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            raise ToolError(f"{name} did not finish in {timeout:g} s") from None
+    if check and process.returncode:
+        raise ToolError(f"{name} failed with status {process.returncode}: {first_error(output)}")
+    return output
+
+
+def first_error(output: str) -> str:
+    """The line of a tool's output that most likely names the cause."""
+    lines = [line.strip() for line in output.splitlines() if line.strip()] or ["no output"]
+    return next((line for line in lines if "error" in line.lower()), lines[-1])
