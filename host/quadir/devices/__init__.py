@@ -1,0 +1,32 @@
+"""Devices: NumPy, OpenCL, and gateware over a link. All three return the same bits."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from quadir.devices.base import Device
+
+SIMULATORS = ("cocotb", "verilator", "amaranth")
+DEVICE_NAMES = ("numpy", "opencl", "opencl:P.D", *SIMULATORS)
+
+
+def open_device(name: str, **options: Any) -> Device:
+    """Open `numpy`, `opencl`, `opencl:P.D`, `cocotb`, `verilator` or `amaranth`.
+
+    `opencl` is the first GPU, or else the first device; `opencl:P.D` is device D of platform P.
+    The options are those of `OpenCLDevice` and `simulated_device`.
+    """
+    if name == "numpy":
+        from quadir.devices.numpy_device import NumpyDevice
+
+        return NumpyDevice(**options)
+    if name in SIMULATORS:
+        from quadir.devices.gateware import simulated_device
+
+        return simulated_device(name, **options)
+    if str(name).partition(":")[0] == "opencl":
+        from quadir.devices.opencl.device import OpenCLDevice
+
+        return OpenCLDevice(name, **options)
+    raise ValueError(f"unknown device {name!r}: choose from {', '.join(DEVICE_NAMES)}")

@@ -1,0 +1,1 @@
+"""NumPy golden models: an integer job in, integers out. They share no logic with the gateware."""
