@@ -3,10 +3,13 @@
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 @contextmanager
@@ -27,3 +30,22 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
 def write_json(path: str | os.PathLike[str], document: Any) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+
+
+def write_rows(
+    path: str | os.PathLike[str], shape: tuple[int, ...], blocks: Iterable[NDArray[Any]]
+) -> None:
+    """Write an array that arrives in blocks of rows, as `.npy`, `.csv` or `.tsv`."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".npy", ".csv", ".tsv"):
+        raise ValueError(f"{path}: the output's name must end in .npy, .csv or .tsv")
+    with atomic_path(path) as scratch, scratch.open("wb") as stream:
+        for index, block in enumerate(blocks):
+            if suffix != ".npy":
+                digits = "%.9g" if block.dtype == np.float32 else "%.17g"
+                np.savetxt(stream, block, digits, "," if suffix == ".csv" else "\t")
+                continue
+            if index == 0:
+                header = {"descr": block.dtype.str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(stream, header)
+            stream.write(np.ascontiguousarray(block).data)

@@ -1,0 +1,5 @@
+import sys
+
+from quadir.cli import main
+
+sys.exit(main())

@@ -1,0 +1,33 @@
+"""What a command hands back: one report, for programs and for people."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+
+@dataclass
+class Outcome:
+    """`report` is printed by `--json`, else `lines`, as label and text. `failure` fails the run."""
+
+    report: dict[str, Any] = field(default_factory=dict)
+    lines: list[tuple[str, str]] = field(default_factory=list)
+    failure: str | None = None
+
+    def include(self, part: "Outcome", key: str | None = None) -> Self:
+        """Add one step's outcome, with its report under `key` if given."""
+        self.report.update({key: part.report} if key else part.report)
+        self.lines += part.lines
+        self.failure = self.failure or part.failure
+        return self
+
+    def text(self) -> str:
+        width = max((len(label) for label, _ in self.lines), default=0)
+        return "\n".join(f"{label:<{width}}  {text}".rstrip() for label, text in self.lines)
+
+
+def si(value: float, unit: str = "") -> str:
+    """Three significant digits with a metric prefix: `si(1.5e9, "B/s")` is `1.5 GB/s`."""
+    rounded = float(f"{value:.3g}")
+    for size, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(rounded) >= size:
+            return f"{rounded / size:.3g} {prefix}{unit}"
+    return f"{rounded:.3g} {unit}".rstrip()

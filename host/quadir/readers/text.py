@@ -1,0 +1,121 @@
+"""CSV, TSV and space-separated tables, plain or gzipped, parsed a block at a time."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quadir.readers.lazy import BLOCK_BYTES, Spill, Stored
+from quadir.readers.text_layout import TextLayout, find_layout, is_blank, number, split
+
+_SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 1 << 18
+_ID_NAME = re.compile(r"|#|index|unnamed: 0|(.*[ _.])?id", re.IGNORECASE)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[str]]:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as stream:
+            yield stream
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise ValueError(f"not a gzip file, or a truncated or damaged one ({error})") from None
+
+
+def read_layout(path: Path, header: bool | None, decimal: str | None) -> TextLayout:
+    lines: list[tuple[int, str]] = []
+    characters = 0
+    with _opened(path) as stream:
+        for line_number, line in enumerate(stream, 1):
+            if not is_blank(line):
+                lines.append((line_number, line))
+                characters += len(line)
+            if len(lines) == _SAMPLE_LINES or (len(lines) > 20 and characters > _SAMPLE_CHARACTERS):
+                break
+    return find_layout(lines, header, decimal)
+
+
+def is_text_column(layout: TextLayout, column: int) -> bool:
+    cells = [row[column] for row in layout.sample if len(row) > column and row[column]]
+    return bool(cells) and all(number(cell, layout.decimal) is None for cell in cells)
+
+
+def is_id_column(layout: TextLayout, column: int) -> bool:
+    """Whether a column names its rows: by its heading, or as a first column that counts them."""
+    headed = bool(layout.names) and _ID_NAME.fullmatch(layout.names[column]) is not None
+    if layout.width == 1 or not (headed or column == 0):
+        return False
+    cells = [row[column] for row in layout.sample if len(row) > column]
+    if not all(cell.isdecimal() for cell in cells):
+        return False
+    counts = len(cells) >= 8 and (np.diff([float(cell) for cell in cells]) == 1).all()
+    return headed or bool(counts)
+
+
+def _parse_carefully(
+    line: str, line_number: int, layout: TextLayout, columns: Sequence[int]
+) -> list[float]:
+    cells = split(line, layout.separator)
+    if len(cells) < layout.width or any(cells[layout.width :]):
+        raise ValueError(
+            f"line {line_number} has {len(cells)} cells where the other rows have {layout.width}"
+        )
+    values = []
+    for column in columns:
+        value = number(cells[column], layout.decimal)
+        if value is None:
+            fault = f"{cells[column][:40]!r} is not a number" if cells[column] else "is empty"
+            raise ValueError(
+                f"line {line_number}, {layout.label(column)}: {fault}. Correct it, "
+                f"or leave the column out with --drop-columns {column + 1}"
+            )
+        values.append(value)
+    return values
+
+
+def _parse(
+    lines: list[str], first_line: int, layout: TextLayout, columns: Sequence[int]
+) -> NDArray[np.float64]:
+    plain = [line.rstrip().removesuffix(layout.separator) for line in lines if not is_blank(line)]
+    if not plain:
+        return np.empty((0, len(columns)))
+    skipped = dict.fromkeys(set(range(layout.width)) - set(columns), lambda cell: 0.0)
+    if layout.decimal == ",":  # swapped, so that a grouping point fails here and is not misread
+        swap = str.maketrans(",.", ".,")
+        plain = [line.translate(swap) for line in plain]
+    separator = None if layout.separator == " " else layout.separator
+    if not (layout.decimal == separator == ","):
+        with suppress(ValueError):
+            table = np.loadtxt(
+                plain,
+                delimiter=separator,
+                quotechar='"',
+                comments=None,
+                converters=skipped,
+                ndmin=2,
+            )
+            if table.shape == (len(plain), layout.width):
+                return table[:, columns]
+    # Cell by cell: this reads digit grouping, and finds the place of any fault.
+    numbered = ((n, line) for n, line in enumerate(lines, first_line) if not is_blank(line))
+    return np.array([_parse_carefully(line, n, layout, columns) for n, line in numbered])
+
+
+def open_text(path: Path, layout: TextLayout, columns: Sequence[int], spill: Spill) -> Stored:
+    def blocks() -> Iterator[bytes]:
+        with _opened(path) as stream:
+            line_number = 1 + sum(1 for _ in islice(stream, layout.first_line - 1))
+            while lines := stream.readlines(BLOCK_BYTES):
+                yield _parse(lines, line_number, layout, columns).tobytes()
+                line_number += len(lines)
+
+    file, offset, size = spill.append(blocks())
+    return Stored(file, offset, np.dtype(np.float64), (size // (8 * len(columns)), len(columns)))

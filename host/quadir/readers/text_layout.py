@@ -1,0 +1,164 @@
+"""Works out how a text table is written: separator, decimal mark, title, header and columns."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+SEPARATORS = ("\t", ";", "|", ",", " ")
+_GROUP_MARKS = " \u00a0\u202f'\u2019"
+_NON_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+_NUMBER = {
+    decimal: re.compile(
+        rf"[-+]?(?=\{decimal}?\d)([1-9]\d{{0,2}}([{other}{_GROUP_MARKS}]\d{{3}})+|\d*)"
+        rf"(\{decimal}\d*)?([ed][-+]?\d+)?",
+        re.IGNORECASE | re.ASCII,
+    )
+    for decimal, other in (".,", ",.")
+}
+_TO_PYTHON = {
+    decimal: str.maketrans(f"{decimal}dD", ".ee", other + _GROUP_MARKS)
+    for decimal, other in (".,", ",.")
+}
+_MISSING_WORDS = {"na", "n/a", "#n/a", "null", "none", "?", "-"}
+
+
+@dataclass(frozen=True)
+class TextLayout:
+    separator: str
+    decimal: str
+    first_line: int  # of data, counted from 1
+    width: int
+    names: list[str]  # empty where there is no header
+    sample: list[list[str]]  # the first rows of data, as cells
+
+    def label(self, column: int) -> str:
+        named = column < len(self.names) and self.names[column]
+        return f"column {column + 1}" + (f" ({self.names[column]!r})" if named else "")
+
+
+def split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = line.strip()
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise ValueError(f"not a text table ({error})") from None
+    return [cell.strip() for cell in cells]
+
+
+def is_blank(line: str) -> bool:
+    return not line.strip(' \t\r\n,;|"\x1a')
+
+
+def number(cell: str, decimal: str) -> float | None:
+    """The value of a cell, with digit grouping allowed, or None if it holds no number."""
+    cell = cell.replace("\u2212", "-")
+    if _NUMBER[decimal].fullmatch(cell):
+        return float(cell.translate(_TO_PYTHON[decimal]))
+    return float(cell) if _NON_FINITE.fullmatch(cell) else None
+
+
+def _is_number(cell: str) -> bool:
+    return number(cell, ".") is not None or number(cell, ",") is not None
+
+
+def _separator(lines: Sequence[str]) -> str:
+    """The separator that leaves the largest share of numbers; among equals, one that splits."""
+
+    def merit(separator: str) -> tuple[bool, float, bool]:
+        rows = [split(line, separator) for line in lines]
+        share = fmean(_is_number(cell) for row in rows for cell in row[:50] if cell)
+        splits = all(len(row) > 1 for row in rows[len(rows) // 2 :])
+        # Commas and spaces also occur inside numbers; the other separators never do.
+        return splits and separator in "\t;|", round(share, 2), splits
+
+    return max(SEPARATORS, key=merit)
+
+
+def _decimal(cells: Iterable[str], separator: str) -> str:
+    ambiguous = None
+    for cell in cells:
+        with_point, with_comma = number(cell, "."), number(cell, ",")
+        if (with_point is None) != (with_comma is None):
+            return "," if with_point is None else "."
+        if "," in cell and with_point is not None:
+            ambiguous = cell
+    if ambiguous is None:
+        return "."
+    if separator == ";":  # spreadsheets write semicolons because the comma is their decimal mark
+        return ","
+    raise ValueError(
+        f"the comma in {ambiguous!r} may mark decimals or thousands; "
+        "say which mark is decimal with --decimal , or --decimal ."
+    )
+
+
+def _is_data(row: list[str], typical: list[str]) -> bool:
+    """Whether a line near the top is data, perhaps faulty, and not a title or header."""
+    cells = [cell for cell, model in zip(row, typical, strict=False) if _is_number(model)]
+    numbers = sum(map(_is_number, cells))
+    words = sum(
+        bool(cell) and not _is_number(cell) and cell.lower() not in _MISSING_WORDS for cell in cells
+    )
+    if row[0].startswith("#") and row[0].lower() not in _MISSING_WORDS:
+        return False
+    return words == 0 and bool(cells) if numbers == 0 else words < numbers
+
+
+def _looks_like_labels(rows: list[list[str]], decimal: str) -> bool:
+    """Whether the first row steps along its columns, as wavelengths do, unlike those below."""
+    table = np.array([[number(cell, decimal) for cell in row] for row in rows], dtype=float)
+    table = table[:, np.isfinite(table[1:]).all(axis=0) & np.isfinite(table[0])]
+    if len(table) < 2 or table.shape[1] < 2:
+        return False
+    steps = np.diff(table)
+    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    counting = (steps == 1).all(axis=1) & np.isin(table[:, 0], (0, 1))
+    if counting[0]:
+        return not (steps[1:] == 1).all(axis=1).any() and (table.shape[1] > 3 or (table % 1).any())
+    low, high = table[1:].min(axis=0), table[1:].max(axis=0)
+    apart = (table[0] > 2 * high - low) | (table[0] < 2 * low - high)
+    unlike_the_rest = table.shape[1] > 7 and ordered[1:].mean() < 0.1
+    return bool(ordered[0] and (unlike_the_rest or (len(table) > 8 and apart.mean() > 0.9)))
+
+
+def find_layout(
+    lines: Sequence[tuple[int, str]], header: bool | None, decimal: str | None
+) -> TextLayout:
+    """Read the layout off a file's first lines, given with their numbers, blank ones left out."""
+    if not lines:
+        raise ValueError("is empty")
+    if "\0" in lines[0][1]:
+        raise ValueError("is not UTF-8 text; save it as CSV in UTF-8")
+    separator = _separator([line for _, line in lines[len(lines) // 2 :][-20:]])
+    rows = [split(line, separator) for _, line in lines]
+    typical = max(rows[len(rows) // 2 :][-20:], key=lambda row: sum(map(_is_number, row)))
+    if not any(map(_is_number, typical)):
+        raise ValueError(f"holds no numbers; line {lines[-1][0]} is {lines[-1][1].strip()[:60]!r}")
+    first = next(index for index, row in enumerate(rows) if _is_data(row, typical))
+    width = Counter(map(len, rows[first:])).most_common(1)[0][0]
+    # A separator that ends every line starts no column.
+    while width > 1 and not any(len(row) >= width and row[width - 1] for row in rows[first:]):
+        if first and len(rows[first - 1]) >= width and rows[first - 1][width - 1]:
+            break
+        width -= 1
+    decimal = decimal or _decimal((cell for row in rows[first:] for cell in row), separator)
+    has_names = first > 0 and sum(map(bool, rows[first - 1])) >= max(width - 1, min(width, 2))
+    top = [row[:width] for row in rows[first : first + 30] if len(row) >= width]
+    if not has_names and header is None and _looks_like_labels(top, decimal):
+        raise ValueError(
+            f"line {lines[first][0]} ({', '.join(rows[first][:3])}, ...) looks like a header made "
+            "of numbers; pass --header if it is one, or --no-header if it is data"
+        )
+    if header and not has_names:
+        first, has_names = first + 1, True
+    if first == len(rows):
+        raise ValueError("has a header but no rows")
+    names = rows[first - 1][:width] if has_names else []
+    names = [""] * (width - len(names)) + names if names else []  # R leaves row names unheaded
+    return TextLayout(separator, decimal, lines[first][0], width, names, rows[first:])
