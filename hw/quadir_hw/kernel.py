@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass, fields
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 if TYPE_CHECKING:
     from amaranth.lib import wiring
@@ -21,8 +23,7 @@ class KernelParams(ABC):
     port_bits: int = 512
 
     def __post_init__(self) -> None:
-        if self.port_bits not in PORT_WIDTHS:
-            raise ValueError(f"port_bits must be one of {PORT_WIDTHS}, got {self.port_bits}")
+        self._require_choice("port_bits", PORT_WIDTHS)
 
     @abstractmethod
     def gateware(self) -> wiring.Component:
@@ -32,3 +33,36 @@ class KernelParams(ABC):
     @abstractmethod
     def latency(self) -> int:
         """Clocks from an input beat to the result that it completes, with no stalls."""
+
+    @property
+    def port_bytes(self) -> int:
+        return self.port_bits // 8
+
+    def identity(self) -> tuple[int, ...]:
+        """The parameters as the unsigned 32-bit words that every status block carries."""
+        return astuple(self)
+
+    @classmethod
+    def from_identity(cls, words: Sequence[int]) -> Self:
+        """Invert `identity`, ignoring the unused words that follow it."""
+        return cls(**{field.name: word for field, word in zip(fields(cls), words, strict=False)})
+
+    def describe(self) -> dict[str, Any]:
+        """The parameters, and what follows from them, for a manifest."""
+        return {"kernel": self.kernel, "parameters": asdict(self), "latency": self.latency}
+
+    def _require_choice(self, name: str, choices: Sequence[int]) -> None:
+        if self._integer(name) not in choices:
+            raise ValueError(f"{name} must be one of {choices}, got {getattr(self, name)}")
+
+    def _require_range(self, name: str, least: int, most: int) -> None:
+        if not least <= self._integer(name) <= most:
+            raise ValueError(f"{name} must be from {least} to {most}, got {getattr(self, name)}")
+
+    def _integer(self, name: str) -> int:
+        value = getattr(self, name)
+        if not isinstance(value, Integral):
+            raise ValueError(f"{name} must be an integer, got {value!r}")
+        # A NumPy integer would overflow in width arithmetic and is not valid JSON.
+        object.__setattr__(self, name, int(value))
+        return int(value)

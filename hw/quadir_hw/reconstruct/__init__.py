@@ -1,0 +1,1 @@
+"""The reconstruction kernel: windows to latent coordinates, then the basis."""

@@ -1,0 +1,1 @@
+"""Wrappers that put any kernel on a standard bus."""

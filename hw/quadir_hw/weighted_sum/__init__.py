@@ -1,0 +1,1 @@
+"""The weighted-sum kernel: one table lookup per window of a row, added up."""
