@@ -1,0 +1,1 @@
+"""Sparse matrices: files to floats, floats to integer jobs, and results back."""

@@ -1,0 +1,78 @@
+"""The one form in which the host keeps a user's sparse matrix, and the limits on it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+MAX_DIMENSION = 1 << 28
+MAX_NONZEROS = 1 << 30
+
+
+def check_size(rows: int, columns: int, nonzeros: int) -> None:
+    if not (0 <= rows <= MAX_DIMENSION and 0 <= columns <= MAX_DIMENSION):
+        raise ValueError(
+            f"a matrix may have 0 to {MAX_DIMENSION} rows and columns, got {rows} x {columns}"
+        )
+    if not 0 <= nonzeros <= MAX_NONZEROS:
+        raise ValueError(f"a matrix may have 0 to {MAX_NONZEROS} entries, got {nonzeros}")
+
+
+def check_real(dtype: np.dtype, name: str) -> None:
+    if dtype.kind == "c":
+        raise ValueError(f"{name} has complex values, and only real ones are supported")
+    if dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, got {dtype}")
+
+
+def canonical(matrix: Any) -> sparse.csr_array:
+    """A float64 CSR copy with sorted 32-bit indexes, duplicates summed and zeros left out."""
+    source = matrix if sparse.issparse(matrix) else np.asarray(matrix)
+    check_real(source.dtype, "the matrix")
+    if source.ndim != 2:
+        raise ValueError(f"the matrix must have two dimensions, got shape {source.shape}")
+    check_size(*source.shape, source.nnz if sparse.issparse(source) else np.count_nonzero(source))
+    with np.errstate(over="ignore"):
+        result = sparse.csr_array(_as_float64(source))
+    result.sum_duplicates()
+    result.eliminate_zeros()
+    if not np.isfinite(result.data).all():
+        entry = int(np.argmin(np.isfinite(result.data)))
+        row = np.searchsorted(result.indptr, entry, side="right") - 1
+        raise ValueError(
+            f"the matrix holds {result.data[entry]} at row {row}, column {result.indices[entry]} "
+            "(counting from 0); values must be finite in float64"
+        )
+    result.indptr = result.indptr.astype(np.int32, copy=False)
+    result.indices = result.indices.astype(np.int32, copy=False)
+    return result
+
+
+def checked_vector(vector: ArrayLike, length: int, name: str) -> NDArray[np.float64]:
+    """A contiguous float64 vector of the given length, from a 1-D array or one column."""
+    array = np.asarray(vector)
+    check_real(array.dtype, name)
+    if array.shape not in ((length,), (length, 1)):
+        raise ValueError(f"{name} must have {length} entries for this matrix, got {array.shape}")
+    return np.ascontiguousarray(array.reshape(-1), dtype=np.float64)
+
+
+def check_finite(vector: NDArray[np.float64], name: str) -> None:
+    if not np.isfinite(vector).all():
+        index = np.argmin(np.isfinite(vector))
+        raise ValueError(f"{name}[{index}] is {vector[index]}; values must be finite")
+
+
+def _as_float64(source: Any) -> Any:
+    """A copy, cast before any duplicates are summed, since a narrow type would wrap."""
+    if not sparse.issparse(source):
+        return source.astype(np.float64)
+    if source.format in ("csr", "csc", "bsr"):
+        copy = source.copy()
+        # SciPy's conversions trust these indexes, and crash on bad ones.
+        copy.check_format(full_check=True)
+    else:
+        copy = source.tocoo(copy=True)
+    copy.data = copy.data.astype(np.float64, copy=False)
+    return copy
