@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from quadir.readers.lazy import LazyRows, Rows, Spill, Stored
 from quadir.readers.numpy_files import open_npy, open_npz
 from quadir.readers.text import is_id_column, is_text_column, open_text, read_layout
-from quadir.readers.text_layout import TextLayout
+from quadir.readers.text_layout import TextLayout, number
 
 PathLike = str | os.PathLike[str]
 Columns = Sequence[int | str]
@@ -139,18 +138,15 @@ def read_rows(
 
 
 def _text_vectors(path: Path, length: int) -> NDArray[Any]:
-    # The length settles what a table of rows leaves open: header, labels and decimal commas.
+    # The length settles what a table of rows leaves open: headers and labels.
     layout = read_layout(path, header=False, decimal=None)
-    halves = all(len(row) == 1 or row[1].lower().split("e")[0].isdecimal() for row in layout.sample)
-    whole = all(row[0].lstrip("+-").isdecimal() for row in layout.sample)
-    if layout.separator == "," and layout.width <= 2 and whole and halves:
-        if len(layout.names) == 2 and not layout.names[0] and not is_id_column(layout, 0):
-            layout = replace(layout, separator=";", decimal=",", width=1, names=layout.names[1:])
-        elif not layout.names and length != 2 and any(len(row) > 1 for row in layout.sample):
-            raise ValueError(
-                "each line may be one number with a decimal comma, or two whole numbers; "
-                "use decimal points, or separate columns with semicolons"
-            )
+    pairs = [",".join(row) for row in layout.sample if layout.separator == ","]
+    one_number_each = pairs and all(number(pair, ",") is not None for pair in pairs)
+    if one_number_each and layout.width == 2 and length != 2 and not layout.names:
+        raise ValueError(
+            "each line may be one number with a decimal comma, or two whole numbers; "
+            "use decimal points, or separate columns with semicolons"
+        )
     labelled = is_text_column(layout, 0) or (bool(layout.names) and is_id_column(layout, 0))
     table = open_text(path, layout, range(labelled, layout.width), Spill()).mapped()
     # A data frame without column names is saved with a header of 0, 1, ...

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -13,7 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadir.readers.lazy import BLOCK_BYTES, Spill, Stored
-from quadir.readers.text_layout import TextLayout, find_layout, is_blank, number, split
+from quadir.readers.text_layout import (
+    TextLayout,
+    decimal_mark,
+    find_layout,
+    is_blank,
+    number,
+    split,
+)
 
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 1 << 18
@@ -110,12 +118,16 @@ def _parse(
 
 
 def open_text(path: Path, layout: TextLayout, columns: Sequence[int], spill: Spill) -> Stored:
-    def blocks() -> Iterator[bytes]:
+    def blocks(layout: TextLayout) -> Iterator[bytes]:
         with _opened(path) as stream:
             line_number = 1 + sum(1 for _ in islice(stream, layout.first_line - 1))
             while lines := stream.readlines(BLOCK_BYTES):
+                if layout.decimal is None:
+                    marks = re.compile(r'[."]' if layout.separator == "," else "[.,]")
+                    rows = (split(line, layout.separator) for line in filter(marks.search, lines))
+                    layout = replace(layout, decimal=decimal_mark(rows, layout.separator))
                 yield _parse(lines, line_number, layout, columns).tobytes()
                 line_number += len(lines)
 
-    file, offset, size = spill.append(blocks())
+    file, offset, size = spill.append(blocks(layout))
     return Stored(file, offset, np.dtype(np.float64), (size // (8 * len(columns)), len(columns)))

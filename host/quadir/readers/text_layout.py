@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from statistics import fmean
 
 import numpy as np
@@ -24,13 +25,13 @@ _TO_PYTHON = {
     decimal: str.maketrans(f"{decimal}dD", ".ee", other + _GROUP_MARKS)
     for decimal, other in (".,", ",.")
 }
-_MISSING_WORDS = {"na", "n/a", "#n/a", "null", "none", "?", "-"}
+_MISSING = re.compile(r"|na|#?n/a|null|none|\?|-|#[a-z/0]+[!?]|##+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class TextLayout:
     separator: str
-    decimal: str
+    decimal: str | None  # None while only whole numbers have been seen
     first_line: int  # of data, counted from 1
     width: int
     names: list[str]  # empty where there is no header
@@ -55,9 +56,9 @@ def is_blank(line: str) -> bool:
     return not line.strip(' \t\r\n,;|"\x1a')
 
 
-def number(cell: str, decimal: str) -> float | None:
+def number(cell: str, decimal: str | None) -> float | None:
     """The value of a cell, with digit grouping allowed, or None if it holds no number."""
-    cell = cell.replace("\u2212", "-")
+    cell, decimal = cell.replace("\u2212", "-"), decimal or "."
     if _NUMBER[decimal].fullmatch(cell):
         return float(cell.translate(_TO_PYTHON[decimal]))
     return float(cell) if _NON_FINITE.fullmatch(cell) else None
@@ -80,37 +81,45 @@ def _separator(lines: Sequence[str]) -> str:
     return max(SEPARATORS, key=merit)
 
 
-def _decimal(cells: Iterable[str], separator: str) -> str:
-    ambiguous = None
-    for cell in cells:
+def decimal_mark(rows: Iterable[list[str]], separator: str) -> str | None:
+    """The decimal mark that the cells use, if any has one."""
+    either: dict[str, str] = {}  # cells such as 1.250, which read both ways, by their mark
+    for cell in chain.from_iterable(rows):
         with_point, with_comma = number(cell, "."), number(cell, ",")
         if (with_point is None) != (with_comma is None):
             return "," if with_point is None else "."
-        if "," in cell and with_point is not None:
-            ambiguous = cell
-    if ambiguous is None:
-        return "."
-    if separator == ";":  # spreadsheets write semicolons because the comma is their decimal mark
+        if with_point is not None:
+            either["," if "," in cell else "." if "." in cell else ""] = cell
+    marks = either.keys() - {""}
+    if not marks:
+        return None
+    # Spreadsheets write semicolons where the comma is their decimal mark.
+    if marks == {","} and separator == ";":
         return ","
+    if marks == {"."} and separator != ";" and not (separator == "\t" and "" in either):
+        return "."
     raise ValueError(
-        f"the comma in {ambiguous!r} may mark decimals or thousands; "
+        f"the mark in {either[min(marks)]!r} may separate decimals or thousands; "
         "say which mark is decimal with --decimal , or --decimal ."
     )
 
 
 def _is_data(row: list[str], typical: list[str]) -> bool:
     """Whether a line near the top is data, perhaps faulty, and not a title or header."""
+    if row[0].startswith("#") and not _MISSING.fullmatch(row[0]):
+        return False
+    if row == ["", *map(str, range(len(row) - 1))]:  # a data frame's index and column numbers
+        return False
     cells = [cell for cell, model in zip(row, typical, strict=False) if _is_number(model)]
     numbers = sum(map(_is_number, cells))
-    words = sum(
-        bool(cell) and not _is_number(cell) and cell.lower() not in _MISSING_WORDS for cell in cells
-    )
-    if row[0].startswith("#") and row[0].lower() not in _MISSING_WORDS:
-        return False
-    return words == 0 and bool(cells) if numbers == 0 else words < numbers
+    others = [cell for cell in cells if not _is_number(cell) and not _MISSING.fullmatch(cell)]
+    if numbers == 0:
+        return bool(cells) and not others
+    words = sum(any(map(str.isalpha, cell)) for cell in others)
+    return words < numbers or (words == numbers and len(row) == len(typical) and all(cells))
 
 
-def _looks_like_labels(rows: list[list[str]], decimal: str) -> bool:
+def _looks_like_labels(rows: list[list[str]], decimal: str | None) -> bool:
     """Whether the first row steps along its columns, as wavelengths do, unlike those below."""
     table = np.array([[number(cell, decimal) for cell in row] for row in rows], dtype=float)
     table = table[:, np.isfinite(table[1:]).all(axis=0) & np.isfinite(table[0])]
@@ -147,8 +156,9 @@ def find_layout(
         if first and len(rows[first - 1]) >= width and rows[first - 1][width - 1]:
             break
         width -= 1
-    decimal = decimal or _decimal((cell for row in rows[first:] for cell in row), separator)
-    has_names = first > 0 and sum(map(bool, rows[first - 1])) >= max(width - 1, min(width, 2))
+    decimal = decimal or decimal_mark(rows[first:], separator)
+    above = rows[first - 1] if first else []
+    has_names = len(above) >= max(width - 1, min(width, 2)) and all(above[1:width])
     top = [row[:width] for row in rows[first : first + 30] if len(row) >= width]
     if not has_names and header is None and _looks_like_labels(top, decimal):
         raise ValueError(
