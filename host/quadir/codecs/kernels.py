@@ -1,0 +1,195 @@
+"""The encoder's inner loops.
+
+Every row goes through the same operations in the same order, wherever it sits in its batch. BLAS
+does not promise that, so even the projection is done here.
+"""
+
+import numpy as np
+from numba import njit
+
+from quadir.codecs.lanes import (
+    LANES,
+    find,
+    least,
+    load,
+    multiply,
+    multiply_add,
+    repeat,
+    splat,
+    store,
+    subtract,
+    total,
+    where_less,
+)
+
+BLOCK = 4  # rows whose sums stay in registers together
+TILE_PATHS = 64  # paths that share one pass over a codebook, while it is in cache
+MAX_BEAM = LANES
+FAR = np.float32(3e38)
+
+
+@njit(inline="always")
+def _block_products(rows, first, stride, panel, offset, depth, start):  # type: ignore[no-untyped-def]
+    """start + rows[:4, :depth] @ panel[:depth, :16], from flat offsets into both."""
+    a = b = c = d = start
+    for i in range(depth):
+        column = load(panel, offset + i * LANES)
+        a = multiply_add(repeat(rows, first + i), column, a)
+        b = multiply_add(repeat(rows, first + stride + i), column, b)
+        c = multiply_add(repeat(rows, first + 2 * stride + i), column, c)
+        d = multiply_add(repeat(rows, first + 3 * stride + i), column, d)
+    return a, b, c, d
+
+
+@njit(cache=True, nogil=True)
+def project(rows: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
+    """out = rows @ matrix, for whole blocks of rows and a matrix cut into panels of 16 columns."""
+    depth, width = rows.shape[1], out.shape[1]
+    for tile in range(0, len(rows), TILE_PATHS):
+        for column in range(0, width, LANES):
+            for row in range(tile, min(tile + TILE_PATHS, len(rows)), BLOCK):
+                a, b, c, d = _block_products(
+                    rows, row * depth, depth, panels, column * depth, depth, splat(0)
+                )
+                store(out, row * width + column, a)
+                store(out, (row + 1) * width + column, b)
+                store(out, (row + 2) * width + column, c)
+                store(out, (row + 3) * width + column, d)
+
+
+@njit(cache=True, nogil=True)
+def beam_search(
+    latent: np.ndarray,
+    layout: np.ndarray,
+    panels: np.ndarray,
+    norms: np.ndarray,
+    entries: np.ndarray,
+    metrics: np.ndarray,
+    indexes: np.ndarray,
+) -> None:
+    """Fill `indexes` (rows, windows), keeping the best few paths from window to window.
+
+    After window w a path costs Σ_i metrics[w, i] · residual_i². Each path offers its best level
+    in each of 16 lanes, and the cheapest offers go on. `search.Search` lays out the arguments.
+    """
+    count, rank = latent.shape
+    windows, levels = norms.shape
+    widest = 1
+    for window in range(windows):
+        widest = max(widest, layout[window, 2])
+    tile_rows = TILE_PATHS // widest
+    residuals = np.zeros((2, TILE_PATHS + BLOCK, rank), np.float32)
+    costs = np.zeros((2, TILE_PATHS + BLOCK), np.float32)
+    offers = np.zeros((TILE_PATHS + BLOCK, LANES), np.float32)
+    offered = np.zeros((TILE_PATHS + BLOCK, LANES), np.float32)
+    cheapest = np.zeros((1, LANES), np.float32)
+    history = np.zeros((windows, TILE_PATHS, 2), np.uint8)
+    side = (TILE_PATHS + BLOCK) * rank
+
+    for tile in range(0, count, tile_rows):
+        rows = min(tile_rows, count - tile)
+        for row in range(rows):
+            costs[0, row] = 0
+            for i in range(0, rank, LANES):
+                store(residuals, row * rank + i, load(latent, (tile + row) * rank + i))
+        paths = 1
+        for window in range(windows):
+            start, stop, kept = layout[window, 0], layout[window, 1], layout[window, 2]
+            panel, book = layout[window, 3], layout[window, 4]
+            width, now = stop - start, window & 1
+
+            for path in range(0, rows * paths, BLOCK):
+                best_a = best_b = best_c = best_d = splat(FAR)
+                at_a = at_b = at_c = at_d = splat(0)
+                for level in range(0, levels, LANES):
+                    a, b, c, d = _block_products(
+                        residuals,
+                        now * side + path * rank + start,
+                        rank,
+                        panels,
+                        panel + level * width,
+                        width,
+                        load(norms, window * levels + level),
+                    )
+                    here = splat(level)
+                    at_a, best_a = (
+                        where_less(a, best_a, here, at_a),
+                        where_less(a, best_a, a, best_a),
+                    )
+                    at_b, best_b = (
+                        where_less(b, best_b, here, at_b),
+                        where_less(b, best_b, b, best_b),
+                    )
+                    at_c, best_c = (
+                        where_less(c, best_c, here, at_c),
+                        where_less(c, best_c, c, best_c),
+                    )
+                    at_d, best_d = (
+                        where_less(d, best_d, here, at_d),
+                        where_less(d, best_d, d, best_d),
+                    )
+                store(offers, path * LANES, best_a)
+                store(offers, (path + 1) * LANES, best_b)
+                store(offers, (path + 2) * LANES, best_c)
+                store(offers, (path + 3) * LANES, best_d)
+                store(offered, path * LANES, at_a)
+                store(offered, (path + 1) * LANES, at_b)
+                store(offered, (path + 2) * LANES, at_c)
+                store(offered, (path + 3) * LANES, at_d)
+
+            low, high = start // LANES * LANES, -(-stop // LANES) * LANES
+            following = min(window + 1, windows - 1) * rank
+            for row in range(rows):
+                first = row * paths
+                store(cheapest, 0, splat(FAR))
+                for path in range(first, first + paths):
+                    cheapest[0, path - first] = costs[now, path] + least(load(offers, path * LANES))
+                for child in range(row * kept, (row + 1) * kept):
+                    ranking = load(cheapest, 0)
+                    parent = first + min(find(ranking, least(ranking)), paths - 1)
+                    offer = load(offers, parent * LANES)
+                    lane = find(offer, least(offer))
+                    level = int(offered[parent, lane]) + lane
+                    history[window, child, 0], history[window, child, 1] = parent, level
+                    offers[parent, lane] = FAR
+                    runner_up = least(load(offers, parent * LANES))
+                    cheapest[0, parent - first] = costs[now, parent] + runner_up
+
+            for child in range(rows * kept if window + 1 < windows else 0):
+                source = now * side + history[window, child, 0] * rank
+                target = (1 - now) * side + child * rank
+                entry = book + history[window, child, 1] * (high - low) - low
+                cost = splat(0)
+                for i in range(0, rank, LANES):
+                    residual = load(residuals, source + i)
+                    if low <= i < high:
+                        residual = subtract(residual, load(entries, entry + i))
+                    store(residuals, target + i, residual)
+                    weighted = multiply(residual, load(metrics, following + i))
+                    cost = multiply_add(weighted, residual, cost)
+                costs[1 - now, child] = total(cost)
+            paths = kept
+
+        for row in range(rows):
+            path = row * paths
+            for window in range(windows - 1, -1, -1):
+                indexes[tile + row, window] = history[window, path, 1]
+                path = int(history[window, path, 0])
+
+
+@njit(cache=True, nogil=True)
+def add_by_level(values: np.ndarray, start: int, index: np.ndarray, sums: np.ndarray) -> None:
+    """sums[index[n]] += values[n, start:start + width] for every row n."""
+    for row in range(len(values)):
+        source, target = values[row, start:], sums[index[row]]
+        for i in range(len(target)):
+            target[i] += source[i]
+
+
+@njit(cache=True, nogil=True)
+def subtract_levels(values: np.ndarray, start: int, index: np.ndarray, book: np.ndarray) -> None:
+    """values[n, start:start + width] -= book[index[n]] for every row n."""
+    for row in range(len(values)):
+        source, target = book[index[row]], values[row, start:]
+        for i in range(len(source)):
+            target[i] -= source[i]
