@@ -1,6 +1,7 @@
 """Finds and runs the programs that pip cannot install. `quadir_sim.setup` installs them."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -157,4 +158,4 @@ def run(command: Command, *, timeout: float = 3600, check: bool = True, **option
 def first_error(output: str) -> str:
     """The line of a tool's output that most likely names the cause."""
     lines = [line.strip() for line in output.splitlines() if line.strip()] or ["no output"]
-    return next((line for line in lines if "error" in line.lower()), lines[-1])
+    return next((line for line in lines if re.search("error|fatal", line, re.I)), lines[-1])
