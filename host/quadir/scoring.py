@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from quadir.codecs.checks import as_weights
+from quadir.codecs.decoder import Decoder
+from quadir.codecs.form import AdditiveForm
 from quadir_hw.weighted_sum.job import WeightedSumJob
 
 MIN_TABLE_BITS = 18
@@ -19,22 +21,46 @@ _BATCH_ENTRIES = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
-class ScoreTables:
+class ScaledTables:
+    """Integer tables, with a scale and an offset for each result that a kernel makes from them."""
+
+    tables: NDArray[np.int32]
+    scale: NDArray[np.float64]
+    offset: NDArray[np.float64]
+
+    @property
+    def width(self) -> int:
+        """Results per row."""
+        return len(self.scale)
+
+    @property
+    def row_bytes(self) -> int:
+        _, windows, levels = self.tables.shape
+        return windows if levels == 256 else windows // 2
+
+    def scores(
+        self, integers: NDArray[np.integer], out: NDArray[np.float64] | None = None
+    ) -> NDArray[np.float64]:
+        """A job's results in the data's units."""
+        scaled = np.multiply(integers, self.scale, out=out)
+        scaled += self.offset
+        return scaled
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTables(ScaledTables):
     """Integer tables for `k` scores: `score = (Σ_w tables[v, w, window_w]) * scale[v] + offset[v]`.
 
     Each score has its own scale and its own width, so it does not depend on the others.
     """
 
-    tables: NDArray[np.int32]
-    scale: NDArray[np.float64]
-    offset: NDArray[np.float64]
     table_bits: int
 
     @classmethod
-    def from_codec(cls, codec: Any, weights: ArrayLike) -> ScoreTables:
+    def from_codec(cls, codec: Decoder, weights: ArrayLike) -> ScoreTables:
         """Tables for `codec.decode(codes) @ weights`, with weights of shape (d,) or (d, k)."""
         form = fitted_form(codec)
-        matrix = checked_weights(weights, len(form.mean))
+        matrix = as_weights(weights, form.columns)
         # Powers of two scale exactly, and keep squared errors clear of overflow and underflow.
         unit = np.ldexp(0.5, np.frexp(np.abs(matrix).max(axis=0))[1])
         matrix = matrix / unit
@@ -61,10 +87,10 @@ class ScoreTables:
             raise ValueError(f"tables must have shape (k, windows, 16 or 256), got {entries.shape}")
         if not (np.isfinite(entries).all() and np.isfinite(offset).all()):
             raise ValueError("the tables or offsets contain NaN or infinity")
-        # A constant per window belongs in the offset, where it costs no bits.
-        low, high = entries.min(axis=2) / 2, entries.max(axis=2) / 2
-        centre, peak = high + low, (high - low).max(axis=1)
-        bits = least_table_bits(peak, entries.shape[1], np.asarray(error, dtype=np.float64))
+        centre, reach = centre_and_reach(entries)
+        peak = reach.max(axis=1)
+        # Each window adds an independent error that is uniform over one step.
+        bits = least_bits(peak * np.sqrt(entries.shape[1] / 12), error)
         limit = largest_entry(bits)
         scale = np.where(peak > 0, peak / limit, 1.0)
         steps = entries - centre[:, :, None]
@@ -72,65 +98,35 @@ class ScoreTables:
         np.clip(np.rint(steps, out=steps), -limit[:, None, None], limit[:, None, None], out=steps)
         return cls(steps.astype(np.int32), scale, centre.sum(axis=1) + offset, int(bits.max()))
 
-    @property
-    def vectors(self) -> int:
-        return len(self.tables)
-
-    @property
-    def window_bits(self) -> int:
-        return self.tables.shape[2].bit_length() - 1
-
-    @property
-    def row_bytes(self) -> int:
-        return self.tables.shape[1] * self.window_bits // 8
-
     def job(self, codes: ArrayLike) -> WeightedSumJob:
         return WeightedSumJob(self.tables, checked_codes(codes, self.row_bytes))
 
-    def scores(
-        self, sums: NDArray[np.int64], out: NDArray[np.float64] | None = None
-    ) -> NDArray[np.float64]:
-        """Scores, in the data's units, from the job's sums."""
-        scaled = np.multiply(sums, self.scale, out=out)
-        scaled += self.offset
-        return scaled
 
-
-def largest_entry(bits: NDArray[np.int64]) -> NDArray[np.float64]:
+def largest_entry(bits: NDArray[np.int64] | int) -> NDArray[np.float64]:
     """The largest magnitude that a signed word of this width holds with either sign."""
     return np.ldexp(1.0, bits - 1) - 1
 
 
-def least_table_bits(
-    peak: NDArray[np.float64], windows: int, error: NDArray[np.float64]
-) -> NDArray[np.int64]:
-    """For each score, the least width at which rounding stays within `ROUNDING_SHARE`."""
-    widths = np.arange(MIN_TABLE_BITS, MAX_TABLE_BITS)
-    # Each window adds an independent error that is uniform over one step.
-    rounding = np.outer(1 / largest_entry(widths), peak) * np.sqrt(windows / 12)
-    return MIN_TABLE_BITS + (rounding > np.sqrt(ROUNDING_SHARE) * error).sum(axis=0)
+def least_bits(noise: ArrayLike, error: ArrayLike) -> NDArray[np.int64]:
+    """For each RMS error, the least width at which rounding stays within `ROUNDING_SHARE` of it.
+
+    Rounding to a width adds an RMS error of `noise / largest_entry(width)`.
+    """
+    rounding = np.outer(1 / largest_entry(np.arange(MIN_TABLE_BITS, MAX_TABLE_BITS)), noise)
+    return MIN_TABLE_BITS + (rounding > np.multiply(ROUNDING_SHARE**0.5, error)).sum(axis=0)
 
 
-def fitted_form(codec: Any) -> Any:
+def centre_and_reach(tables: NDArray[np.float64]) -> tuple[NDArray, NDArray]:
+    """The middle of each window's entries, which costs no bits as an offset, and their reach."""
+    low, high = tables.min(axis=2) / 2, tables.max(axis=2) / 2
+    return high + low, high - low
+
+
+def fitted_form(codec: Decoder) -> AdditiveForm:
     """The additive form of a fitted codec."""
     if not hasattr(codec, "form_"):
         raise ValueError(f"expected a fitted codec, got {type(codec).__name__}: call fit first")
     return codec.form_
-
-
-def checked_weights(weights: ArrayLike, columns: int) -> NDArray[np.float64]:
-    """Weights as a finite (columns, k) matrix."""
-    array = np.asarray(weights)
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"weights must be real numbers, got {array.dtype}")
-    if array.ndim not in (1, 2) or len(array) != columns or array.size == 0:
-        raise ValueError(
-            f"the codec has {columns} columns, so weights must have shape ({columns},) or "
-            f"({columns}, k), got {array.shape}"
-        )
-    if not np.isfinite(array).all():
-        raise ValueError("weights contain NaN or infinity")
-    return array.astype(np.float64, copy=False).reshape(columns, -1)
 
 
 def checked_codes(codes: ArrayLike, row_bytes: int) -> NDArray[np.uint8]:

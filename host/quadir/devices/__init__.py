@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from quadir_sim.links import SIMULATORS
+
 if TYPE_CHECKING:
     from quadir.devices.base import Device
 
-SIMULATORS = ("cocotb", "verilator", "amaranth")
 DEVICE_NAMES = ("numpy", "opencl", "opencl:P.D", *SIMULATORS)
 
 

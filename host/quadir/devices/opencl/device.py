@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Protocol
@@ -12,10 +12,15 @@ import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
 from quadir.devices.base import Device, RunStats
+from quadir.devices.loaded import LoadedMatrix
+from quadir.devices.opencl.reconstruct import ReconstructKernel
 from quadir.devices.opencl.ring import Chunk, InPlaceRing, StagedRing
 from quadir.devices.opencl.runtime import find_device, opencl_errors, runtime_for
 from quadir.devices.opencl.weighted_sum import WeightedSumKernel
+from quadir.reconstruction import RowTables
 from quadir.scoring import ScoreTables
+from quadir_hw.reconstruct.job import ReconstructJob
+from quadir_hw.spmv.job import IntegerMatrix
 from quadir_hw.weighted_sum.job import WeightedSumJob
 
 DEFAULT_CHUNK_BYTES = 32 << 20
@@ -33,7 +38,7 @@ class RowKernel(Protocol):
 
     def launch(
         self, rows: int, queue: cl.CommandQueue, source: cl.Buffer, target: cl.Buffer, /
-    ) -> cl.Event: ...
+    ) -> list[cl.Event]: ...
 
 
 class OpenCLDevice(Device):
@@ -59,15 +64,11 @@ class OpenCLDevice(Device):
             self.ring = (StagedRing if self.staged else InPlaceRing)(self.runtime)
         self._loaded: tuple[object, RowKernel] | None = None
 
-    @property
-    def description(self) -> str:
-        return self.runtime.device.name.strip()
-
-    def page_locked(self, codes: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """A copy of the codes that later calls stream with no staging."""
+    def page_locked(self, array: NDArray) -> NDArray:
+        """A copy that later calls stream from, as codes, or into, as `out`, with no staging."""
         with opencl_errors():
-            copy = self.ring.empty(codes.shape, codes.dtype)
-        copy[...] = codes
+            copy = self.ring.empty(array.shape, array.dtype)
+        copy[...] = array
         return copy
 
     def stream(self, kernel: RowKernel, rows: NDArray, out: NDArray | None = None) -> NDArray:
@@ -94,13 +95,33 @@ class OpenCLDevice(Device):
             self._loaded = None
             vars(self).pop("ring", None)
 
+    def load_matrix(self, matrix: IntegerMatrix, format: str = "auto") -> LoadedMatrix:
+        from quadir.devices.opencl.spmv import OpenCLMatrix
+
+        return OpenCLMatrix(self, matrix, format)
+
     def _weighted_sum(self, job: WeightedSumJob) -> NDArray[np.int64]:
         return self.stream(WeightedSumKernel(self.runtime, job.tables), job.codes)
 
-    def _score(self, tables: ScoreTables, codes: NDArray[np.uint8]) -> NDArray[np.float64]:
+    def _score(self, tables: ScoreTables, codes: NDArray[np.uint8], out: NDArray) -> None:
         if not self.runtime.has_float64:
-            return super()._score(tables, codes)
+            return super()._score(tables, codes, out)
+        load = partial(WeightedSumKernel, self.runtime, tables.tables)
+        self.stream(self._scaling_kernel(tables, load), codes, out)
+
+    def _reconstruct(self, job: ReconstructJob) -> NDArray[np.int32]:
+        return self.stream(ReconstructKernel(self.runtime, job), job.codes)
+
+    def _decode(self, tables: RowTables, codes: NDArray[np.uint8], out: NDArray) -> None:
+        if not self.runtime.has_float64:
+            return super()._decode(tables, codes, out)
+        load = partial(ReconstructKernel, self.runtime, tables.job(codes))
+        self.stream(self._scaling_kernel(tables, load), codes, out)
+
+    def _scaling_kernel(
+        self, tables: ScoreTables | RowTables, load: Callable[[tuple[NDArray, ...]], RowKernel]
+    ) -> RowKernel:
+        """A kernel that writes floats. The latest tables stay loaded, for the next block."""
         if self._loaded is None or self._loaded[0] is not tables:
-            scaling = (tables.scale, tables.offset)
-            self._loaded = tables, WeightedSumKernel(self.runtime, tables.tables, scaling)
-        return self.stream(self._loaded[1], codes)
+            self._loaded = tables, load((tables.scale, tables.offset))
+        return self._loaded[1]

@@ -23,11 +23,11 @@ _COPY_THREADS = min(8, os.cpu_count() or 1)
 _LEAST_THREAD_BYTES = 1 << 20
 
 Stages = defaultdict[str, float]
-Launch = Callable[[cl.CommandQueue, cl.Buffer, cl.Buffer], cl.Event]
+Launch = Callable[[cl.CommandQueue, cl.Buffer, cl.Buffer], list[cl.Event]]
 
 
 class Chunk(NamedTuple):
-    """`launch(queue, input, output)` enqueues the kernel that turns `source` into `target`.
+    """`launch(queue, input, output)` enqueues the kernels that turn `source` into `target`.
 
     `source` may have any strides; `target` is contiguous.
     """
@@ -39,7 +39,7 @@ class Chunk(NamedTuple):
 
 class _Flight(NamedTuple):
     chunk: Chunk
-    events: dict[str, cl.Event]
+    events: dict[str, list[cl.Event]]
     landing: NDArray
     # Whatever the device may still read or write.
     held: tuple
@@ -78,10 +78,10 @@ class Ring(ABC):
 
     def _land(self, flights: deque[_Flight], seconds: Stages) -> Chunk:
         chunk, events, landing, _ = flights[0]
-        cl.wait_for_events(list(events.values()))
+        cl.wait_for_events([event for stage in events.values() for event in stage])
         flights.popleft()
-        for stage, event in events.items():
-            seconds[stage] += (event.profile.end - event.profile.start) * 1e-9
+        for name, stage in events.items():
+            seconds[name] += sum(event.profile.end - event.profile.start for event in stage) * 1e-9
         if landing is not chunk.target:
             _copy(chunk.target, landing, seconds)
         return chunk
@@ -101,7 +101,7 @@ class InPlaceRing(Ring):
         kernel = chunk.launch(queue, source, target)
         # Reading a buffer into its own host memory copies nothing, but makes the writes visible.
         download = cl.enqueue_copy(queue, chunk.target, target, is_blocking=False)
-        events = {"kernel": kernel, "download": download}
+        events = {"kernel": kernel, "download": [download]}
         return _Flight(chunk, events, chunk.target, (source, target))
 
 
@@ -132,9 +132,9 @@ class StagedRing(Ring):
         source = self._buffer((slot, "in"), rows.nbytes)
         target = self._buffer((slot, "out"), landing.nbytes)
         events = {
-            "upload": cl.enqueue_copy(queue, source, rows, is_blocking=False),
+            "upload": [cl.enqueue_copy(queue, source, rows, is_blocking=False)],
             "kernel": chunk.launch(queue, source, target),
-            "download": cl.enqueue_copy(queue, landing, target, is_blocking=False),
+            "download": [cl.enqueue_copy(queue, landing, target, is_blocking=False)],
         }
         return _Flight(chunk, events, landing, (rows,))
 

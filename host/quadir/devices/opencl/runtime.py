@@ -60,6 +60,13 @@ def find_device(name: str) -> cl.Device:
     return found[name]
 
 
+def describe(device: cl.Device) -> str:
+    return (
+        f"{device.name.strip()}, {device.max_compute_units} compute units "
+        f"({device.platform.name.strip()})"
+    )
+
+
 class Runtime:
     """One device's context and programs, shared by everything that opens that device."""
 

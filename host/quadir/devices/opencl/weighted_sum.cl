@@ -4,6 +4,8 @@
 // SUM        int or long: the type of the entries, wide enough for any sum
 // LANES      1, 2, 4, 8 or 16
 // RUN        consecutive rows per work-item
+// TILE       rows that go through the tables together
+// SPAN       bytes of each row that they take at a time
 // SCALED     1 to write sum * scale + offset as doubles, 0 to write the sums as longs
 
 #define JOIN_(a, b) a##b
@@ -27,24 +29,46 @@
 
 typedef VECTOR(SUM) sums;
 
-static inline sums row_sums(global const uchar *restrict row, global const sums *restrict table)
+typedef struct __attribute__((packed)) { uint word; } unaligned;
+
+// Adds the entries of `bytes` bytes to the sums of each of `rows` rows.
+static inline __attribute__((always_inline)) void
+add_entries(sums *total, uint rows, global const uchar *codes, global const sums *table, int bytes)
 {
-    sums even = 0, odd = 0;
-    int byte = 0;
-    // Loads are what limits a CPU here, so one load fetches four windows.
-#pragma unroll 16
-    for (; byte + 4 <= ROW_BYTES; byte += 4) {
-        const uint word = as_uint(vload4(0, row + byte));
-        global const sums *entries = table + byte * 256;
-        even += entries[word & 255];
-        odd += (entries + 256)[word >> 8 & 255];
-        even += (entries + 512)[word >> 16 & 255];
-        odd += (entries + 768)[word >> 24];
-    }
+#pragma unroll 1
+    for (uint row = 0; row < rows; row++, codes += ROW_BYTES) {
+        if (TILE > 1 && ROW_BYTES > SPAN)
+            prefetch(codes + TILE * ROW_BYTES, 1);
+        sums sum = total[row];
+        int byte = 0;
 #pragma unroll
-    for (; byte < ROW_BYTES; byte++)
-        even += table[byte * 256 + row[byte]];
-    return even + odd;
+        for (; byte + 4 <= bytes; byte += 4) {
+            const uint word = ((global const unaligned *)(codes + byte))->word;
+            global const sums *entries = table + byte * 256;
+            sum += entries[word & 255];
+            sum += (entries + 256)[word >> 8 & 255];
+            sum += (entries + 512)[word >> 16 & 255];
+            sum += (entries + 768)[word >> 24];
+        }
+#pragma unroll
+        for (; byte < bytes; byte++)
+            sum += table[byte * 256 + codes[byte]];
+        total[row] = sum;
+    }
+}
+
+static inline void store_lanes(VECTOR(RESULT) value, global RESULT *result, uint lanes)
+{
+    if (lanes == LANES) {
+        STORE(value, result);
+        return;
+    }
+    RESULT padded[LANES];
+    STORE(value, padded);
+#pragma unroll
+    for (uint lane = 0; lane < LANES; lane++)
+        if (lane < lanes)
+            result[lane] = padded[lane];
 }
 
 // tables[group][byte][256] holds a group of LANES vectors; results[row][vectors] is not padded.
@@ -61,21 +85,26 @@ kernel void weighted_sum(global const uchar *restrict codes, global RESULT *rest
     const uint lanes = min((uint)LANES, vectors - (uint)group * LANES);
     global const sums *table = tables + group * ROW_BYTES * 256;
 
-    for (size_t row = first; row < end; row++) {
-        VECTOR(RESULT) value = VECTOR(JOIN(convert_, RESULT))(row_sums(codes + row * ROW_BYTES, table));
+    // A tile of rows goes through one span of bytes at a time, whose tables stay in a near cache.
+    for (size_t start = first; start < end; start += TILE) {
+        const uint count = min((size_t)TILE, end - start);
+        global const uchar *tile = codes + start * ROW_BYTES;
+        sums total[TILE];
+        for (uint row = 0; row < count; row++)
+            total[row] = 0;
+        int byte = 0;
+#pragma unroll 1
+        for (; byte + SPAN <= ROW_BYTES; byte += SPAN)
+            add_entries(total, count, tile + byte, table + byte * 256, SPAN);
+        if (ROW_BYTES % SPAN)
+            add_entries(total, count, tile + byte, table + byte * 256, ROW_BYTES % SPAN);
+
+        for (uint row = 0; row < count; row++) {
+            VECTOR(RESULT) value = VECTOR(JOIN(convert_, RESULT))(total[row]);
 #if SCALED
-        value = value * scales[group] + offsets[group];
+            value = value * scales[group] + offsets[group];
 #endif
-        global RESULT *result = results + row * vectors + group * LANES;
-        if (lanes == LANES) {
-            STORE(value, result);
-        } else {
-            RESULT padded[LANES];
-            STORE(value, padded);
-#pragma unroll
-            for (uint lane = 0; lane < LANES; lane++)
-                if (lane < lanes)
-                    result[lane] = padded[lane];
+            store_lanes(value, results + (start + row) * vectors + group * LANES, lanes);
         }
     }
 }

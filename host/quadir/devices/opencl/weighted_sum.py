@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from quadir.devices.opencl.runtime import Runtime
 
-_MAX_LANES = 8
+_MAX_LANES = 16
 _CPU_RUN = 2048
 
 
@@ -33,17 +33,19 @@ class WeightedSumKernel:
             SUM="int" if entries.dtype == np.int32 else "long",
             LANES=lanes,
             RUN=self._run,
+            TILE=min(self._run, 256 if lanes == 1 else 1024),
+            SPAN=32 if lanes == 1 else 8,
             SCALED=int(bool(scaling)),
         )
         constants = [entries, *(np.resize(part, self._groups * lanes) for part in scaling)]
-        self.constants = [runtime.constant(array) for array in constants]
+        self._constants = [runtime.constant(array) for array in constants]
 
     def launch(
         self, rows: int, queue: cl.CommandQueue, codes: cl.Buffer, results: cl.Buffer
-    ) -> cl.Event:
+    ) -> list[cl.Event]:
         sizes = self._runtime.grid(-(-rows // self._run), self._groups)
         counts = np.uint32(rows), np.uint32(self.width)
-        return self._kernel(queue, *sizes, codes, results, *counts, *self.constants)
+        return [self._kernel(queue, *sizes, codes, results, *counts, *self._constants)]
 
 
 def byte_tables(tables: NDArray[np.int32], lanes: int) -> NDArray[np.signedinteger]:
