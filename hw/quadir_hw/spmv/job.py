@@ -7,6 +7,23 @@ from numpy.typing import NDArray
 
 FORMATS = ("csr", "coo", "dia", "ell")
 
+# DIA and ELL may store this many slots per nonzero, or FREE_SLOTS in all if that is more.
+PADDING_LIMIT = 16
+FREE_SLOTS = 1 << 20
+
+
+class PaddingError(ValueError):
+    """A format would pad a matrix past the limit."""
+
+
+def check_padding(format: str, slots: int, nonzeros: int) -> None:
+    """Refuse a format that needs at least `slots` stored values, if those are too many."""
+    if slots > max(PADDING_LIMIT * nonzeros, FREE_SLOTS):
+        raise PaddingError(
+            f"{format} would pad {nonzeros:,} nonzeros to at least {slots:,} slots, past the "
+            f"limit of {PADDING_LIMIT} per nonzero; use csr, which does not pad"
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class IntegerMatrix:

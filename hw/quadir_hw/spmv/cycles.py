@@ -1,0 +1,70 @@
+"""The exact clock count of one product, for a link that never pauses."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from quadir_hw.spmv.params import SpmvParams
+from quadir_hw.timing import first_payload_clock, payload_beats, request_cycles
+
+
+def count_cycles(params: SpmvParams, sums_per_word: NDArray[np.uint8]) -> int:
+    """Clocks from the first beat in to the last beat out, given the sums that each word ends."""
+    beats_per_word = params.word_bits // params.port_bits
+    words = payload_beats(params, len(sums_per_word) * params.word_bits // 8) // beats_per_word
+    last_read, lines = _run_queue(
+        np.pad(sums_per_word, (0, words - len(sums_per_word))),
+        first_payload_clock(params) - 1,
+        beats_per_word,
+        params.beats_per_line,
+        params.lanes,
+        params.datapath_latency + 2,
+        params.queue_threshold,
+    )
+    return request_cycles(
+        params,
+        done_clock=last_read + params.beats_per_line + 1,
+        result_beats=lines * params.beats_per_line,
+    )
+
+
+@njit(cache=True)
+def _run_queue(
+    sums_per_word: NDArray,
+    start: int,
+    beats_per_word: int,
+    beats_per_line: int,
+    lanes: int,
+    latency: int,
+    threshold: int,
+) -> tuple[int, int]:
+    """When the last line of sums leaves the queue, and how many lines there are.
+
+    A line is in the queue from `latency` clocks after the word that completes it until it is read.
+    No word is taken on the clock after one with `threshold` lines in the queue.
+    """
+    arrivals = np.empty(len(sums_per_word) + 1, np.int64)
+    reads = np.empty_like(arrivals)
+    clock, last_read = start, -beats_per_line
+    sums = lines = arrived = left = 0
+    for word in range(len(sums_per_word) + 1):
+        if word < len(sums_per_word):
+            sums += sums_per_word[word]
+            clock += beats_per_word
+            while True:
+                while arrived < lines and arrivals[arrived] < clock:
+                    arrived += 1
+                while left < arrived and reads[left] < clock - 1:
+                    left += 1
+                if arrived - left < threshold:
+                    break
+                clock += 1
+        else:
+            # The flush follows the last word at once, or starts an empty request.
+            sums += lanes
+            clock += word > 0
+        if sums >= lanes:
+            arrivals[lines] = clock + latency
+            last_read = reads[lines] = max(arrivals[lines], last_read + beats_per_line)
+            sums, lines = sums - lanes, lines + 1
+    return last_read, lines

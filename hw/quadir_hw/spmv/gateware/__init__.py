@@ -1,0 +1,1 @@
+"""The SpMV unit in Amaranth. Past the sequencer, no stage ever stalls."""
