@@ -3,8 +3,8 @@ from contextlib import nullcontext
 
 import numpy as np
 import pytest
-from quadir_hw.verilog import kernel_verilog
 
+from quadir_hw.verilog import kernel_verilog
 from quadir_sim import tools
 from quadir_sim.vectors import write_vectors
 from tests.sim import loopback
