@@ -69,12 +69,15 @@ class ScoreTables(ScaledTables):
         for start in range(0, matrix.shape[1], batch):
             columns = matrix[:, start : start + batch]
             parts.append(cls.from_floats(*form.tables(columns), codec.score_error(columns)))
-        return cls(
-            np.concatenate([part.tables for part in parts]),
-            np.concatenate([part.scale for part in parts]) * unit,
-            np.concatenate([part.offset for part in parts]) * unit,
-            max(part.table_bits for part in parts),
+        tables, scale, offset = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("tables", "scale", "offset")
         )
+        bits = max(part.table_bits for part in parts)
+        reach = np.abs(offset) + scale * form.windows * 2.0 ** (bits - 1)
+        if (reach > np.finfo(np.float64).max / np.maximum(unit, 1)).any():
+            raise ValueError(f"weights near {unit.max():.0e} give scores too large for float64")
+        return cls(tables, scale * unit, offset * unit, bits)
 
     @classmethod
     def from_floats(cls, tables: ArrayLike, offset: ArrayLike, error: ArrayLike) -> ScoreTables:
@@ -83,10 +86,7 @@ class ScoreTables(ScaledTables):
         `error` is the RMS error that each score has before rounding; 0 asks for the widest tables.
         """
         entries = np.asarray(tables, dtype=np.float64)
-        if entries.ndim != 3 or entries.shape[2] not in (16, 256) or entries.size == 0:
-            raise ValueError(f"tables must have shape (k, windows, 16 or 256), got {entries.shape}")
-        if not (np.isfinite(entries).all() and np.isfinite(offset).all()):
-            raise ValueError("the tables or offsets contain NaN or infinity")
+        _check_floats(entries, np.asarray(offset), np.asarray(error))
         centre, reach = centre_and_reach(entries)
         peak = reach.max(axis=1)
         # Each window adds an independent error that is uniform over one step.
@@ -100,6 +100,19 @@ class ScoreTables(ScaledTables):
 
     def job(self, codes: ArrayLike) -> WeightedSumJob:
         return WeightedSumJob(self.tables, checked_codes(codes, self.row_bytes))
+
+
+def _check_floats(tables: NDArray, offset: NDArray, error: NDArray) -> None:
+    if tables.ndim != 3 or tables.shape[2] not in (16, 256) or tables.size == 0:
+        raise ValueError(f"tables must have shape (k, windows, 16 or 256), got {tables.shape}")
+    if tables.shape[2] == 16 and tables.shape[1] % 2:
+        raise ValueError(f"4-bit windows must fill whole bytes, got {tables.shape[1]} windows")
+    if offset.shape != tables.shape[:1]:
+        raise ValueError(f"offset must have shape {tables.shape[:1]}, got {offset.shape}")
+    if not (np.isfinite(tables).all() and np.isfinite(offset).all()):
+        raise ValueError("the tables or offsets hold NaN or infinity")
+    if not (error >= 0).all():
+        raise ValueError(f"error must be at least 0, got {error.min()}")
 
 
 def largest_entry(bits: NDArray[np.int64] | int) -> NDArray[np.float64]:

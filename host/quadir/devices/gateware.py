@@ -20,6 +20,7 @@ from quadir_hw.spmv.job import IntegerMatrix
 from quadir_hw.weighted_sum import packets as weighted_sum_packets
 from quadir_hw.weighted_sum.job import WeightedSumJob
 from quadir_sim.links import open_link
+from quadir_sim.links.base import LinkOptions
 from quadir_sim.tools import require_tools
 
 Params = TypeVar("Params", bound=KernelParams)
@@ -131,8 +132,9 @@ class GatewareDevice(Device):
         return total
 
     def _reconstruct(self, job: ReconstructJob) -> NDArray[np.int32]:
-        from quadir_hw.reconstruct import packets as reconstruct_packets
         from quadir_hw.reconstruct.params import ReconstructParams
+
+        from quadir_hw.reconstruct import packets as reconstruct_packets
 
         params = self.kernel_for(ReconstructParams.for_job(job, port_bits=self.port_bits))
         params.require_fit(job)
@@ -148,5 +150,6 @@ def simulated_device(
     The other options (`stall`, `gap`, `seed`, `waves`) go to the simulator's link.
     """
     require_tools(simulator)
+    LinkOptions(**options)  # refuses a bad option now, and not at the first job
     opener = partial(open_link, simulator, **options)
     return GatewareDevice(simulator, opener, params=params, port_bits=port_bits)
