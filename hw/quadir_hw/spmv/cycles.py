@@ -4,28 +4,25 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from quadir_hw.packet import padded_bytes
 from quadir_hw.spmv.params import SpmvParams
-from quadir_hw.timing import first_payload_clock, payload_beats, request_cycles
+from quadir_hw.timing import first_payload_clock, request_cycles
 
 
 def count_cycles(params: SpmvParams, sums_per_word: NDArray[np.uint8]) -> int:
     """Clocks from the first beat in to the last beat out, given the sums that each word ends."""
-    beats_per_word = params.word_bits // params.port_bits
-    words = payload_beats(params, len(sums_per_word) * params.word_bits // 8) // beats_per_word
-    last_read, lines = _run_queue(
+    word_bytes = params.word_bits // 8
+    words = padded_bytes(len(sums_per_word) * word_bytes) // word_bytes
+    last_read = _run_queue(
         np.pad(sums_per_word, (0, words - len(sums_per_word))),
         first_payload_clock(params) - 1,
-        beats_per_word,
+        params.word_bits // params.port_bits,
         params.beats_per_line,
         params.lanes,
         params.datapath_latency + 2,
         params.queue_threshold,
     )
-    return request_cycles(
-        params,
-        done_clock=last_read + params.beats_per_line + 1,
-        result_beats=lines * params.beats_per_line,
-    )
+    return request_cycles(params, done_clock=last_read + params.beats_per_line + 1)
 
 
 @njit(cache=True)
@@ -37,8 +34,8 @@ def _run_queue(
     lanes: int,
     latency: int,
     threshold: int,
-) -> tuple[int, int]:
-    """When the last line of sums leaves the queue, and how many lines there are.
+) -> int:
+    """When the last line of sums leaves the queue.
 
     A line is in the queue from `latency` clocks after the word that completes it until it is read.
     No word is taken on the clock after one with `threshold` lines in the queue.
@@ -67,4 +64,4 @@ def _run_queue(
             arrivals[lines] = clock + latency
             last_read = reads[lines] = max(arrivals[lines], last_read + beats_per_line)
             sums, lines = sums - lanes, lines + 1
-    return last_read, lines
+    return last_read
