@@ -58,7 +58,7 @@ _ECP5_COSTS = {
 _XILINX = "synth_xilinx -flatten -noiopad -noclkbuf -family"
 FAMILIES = {
     "xc7": Family(f"{_XILINX} xc7", "xilinx", _XILINX_COSTS),
-    "xcup": Family(f"{_XILINX} xcup", "xilinx", _XILINX_COSTS),
+    "xcup": Family(f"{_XILINX} xcup -uram", "xilinx", _XILINX_COSTS),
     "ecp5": Family("synth_ecp5", "ecp5", _ECP5_COSTS),
 }
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from typing import Any
 import platformdirs
 
 SYSTEM_OPENCL_VENDORS = Path("/etc/OpenCL/vendors")
+TIMEOUT_SECONDS = 3600
 
 Command = Sequence[str | os.PathLike[str]]
 
@@ -142,15 +143,30 @@ def started(command: Command, **options: Any) -> Iterator[subprocess.Popen[str]]
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def run(command: Command, *, timeout: float = 3600, check: bool = True, **options: Any) -> str:
-    """Run a program to its end and return all that it printed."""
-    name = Path(command[0]).name
+@contextmanager
+def running(commands: Sequence[Command], **options: Any) -> Iterator[None]:
+    """Run programs beside each other and beside the block, at whose end all must succeed."""
+    with ExitStack() as stack:
+        options["stdout"] = subprocess.PIPE
+        processes = [stack.enter_context(started(command, **options)) for command in commands]
+        yield
+        for command, process in zip(commands, processes, strict=True):
+            _finish(command, process, TIMEOUT_SECONDS)
+
+
+def run(command: Command, *, timeout: float = TIMEOUT_SECONDS, **options: Any) -> str:
+    """Run a program that must succeed, and return all that it printed."""
     with started(command, stdout=subprocess.PIPE, **options) as process:
-        try:
-            output, _ = process.communicate(timeout=timeout)
-        except subprocess.TimeoutExpired:
-            raise ToolError(f"{name} did not finish in {timeout:g} s") from None
-    if check and process.returncode:
+        return _finish(command, process, timeout)
+
+
+def _finish(command: Command, process: subprocess.Popen[str], timeout: float) -> str:
+    name = Path(command[0]).name
+    try:
+        output, _ = process.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired:
+        raise ToolError(f"{name} did not finish in {timeout:g} s") from None
+    if process.returncode:
         raise ToolError(f"{name} failed with status {process.returncode}: {first_error(output)}")
     return output
 

@@ -6,8 +6,7 @@ its runtime again for every design.
 
 import os
 import shutil
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 from pathlib import Path
 
 from quadir_sim import tools
@@ -17,7 +16,7 @@ from quadir_sim.design import Design
 LOOP = Path(__file__).with_name("links") / "verilator_loop.cpp"
 
 VERILATOR_FLAGS = [
-    *("--cc", "--prefix", "Vdesign", "--Mdir", "model", "--no-timing", "--timescale", "1ns/1ns"),
+    *("--cc", "--prefix", "Vdesign", "--Mdir", ".", "--no-timing", "--timescale", "1ns/1ns"),
     *("-O3", "--x-assign", "fast", "--x-initial", "fast", "--output-split-cfuncs", "500"),
     *("-Wno-fatal", "-Wno-lint", "-Wno-style"),
 ]
@@ -37,13 +36,17 @@ def build_library(design: Design, *, trace: bool) -> Path:
     toolchain = [_identity("verilator"), _identity("c++"), Path(__file__).read_text("utf-8")]
 
     def build(folder: Path) -> None:
+        model = folder / "model"
+        _verilate(design, model, trace)
         include = Path(tools.run(["verilator", "--getenv", "VERILATOR_ROOT"]).strip(), "include")
-        flags = [*CXX_FLAGS, f"-I{include}", f"-I{include / 'vltstd'}"]
-        with ThreadPoolExecutor(1) as pool:
-            runtime = pool.submit(_runtime, toolchain, flags, trace)
-            objects = _compile_model(design, folder, flags, trace)
-        tools.run(["c++", *LINK_FLAGS, "-o", "design.so", *objects, runtime.result()], cwd=folder)
-        shutil.rmtree(folder / "model")
+        compiler = ["c++", *CXX_FLAGS, f"-I{include}", f"-I{include / 'vltstd'}", "-c"]
+        units = _write_units(model)
+        commands = [[*compiler, OPTIMISE, f"-DVM_TRACE={trace:d}", unit] for unit in units]
+        with tools.running(commands, cwd=model):
+            runtime = _runtime(toolchain, compiler, trace)
+        objects = [*model.glob("*.o"), runtime]
+        tools.run(["c++", *LINK_FLAGS, "-o", folder / "design.so", *objects])
+        shutil.rmtree(model)
 
     inputs = [*toolchain, LOOP.read_text("utf-8"), design.verilog, design.top, str(trace)]
     return cached_folder("verilator", inputs, build) / "design.so"
@@ -55,44 +58,36 @@ def _identity(program: str) -> str:
     return f"{path} {status.st_size} {status.st_mtime_ns}"
 
 
-def _runtime(toolchain: list[str], flags: list[str], trace: bool) -> Path:
-    sources = ["verilated.cpp", "verilated_threads.cpp", *(["verilated_vcd_c.cpp"] * trace)]
-    folder = cached_folder(
-        "verilator", [*toolchain, *sources], lambda to: _compile(to / "runtime", sources, flags)
-    )
-    return folder / "runtime.o"
-
-
-def _compile_model(design: Design, folder: Path, flags: list[str], trace: bool) -> list[Path]:
-    model = folder / "model"
+def _verilate(design: Design, model: Path, trace: bool) -> None:
     model.mkdir()
     (model / "design.v").write_text(design.verilog, encoding="utf-8")
     shutil.copy(LOOP, model)
     options = [*VERILATOR_FLAGS, *(["--trace"] * trace), "--top-module", design.top]
-    tools.run(["verilator", *options, "model/design.v"], cwd=folder)
+    tools.run(["verilator", *options, "design.v"], cwd=model)
 
-    # Each unit spends a second on Verilator's headers, so there are few. Code that runs once, in
-    # the __Slow files, is not worth optimising.
+
+def _write_units(model: Path) -> list[str]:
+    """Gather the sources into few units, since each spends a second on Verilator's headers."""
     slow = sorted(model.glob("*__Slow.cpp"))
     fast = sorted(set(model.glob("*.cpp")) - set(slow), key=lambda file: -file.stat().st_size)
-    cores = os.cpu_count() or 1
-    count = min(cores, 1 + sum(file.stat().st_size for file in fast) // BYTES_PER_UNIT)
-    units = [(fast[k::count], OPTIMISE) for k in range(count)] + [(slow, "-O0")]
-    with ThreadPoolExecutor(cores) as pool:
-        jobs = [
-            pool.submit(
-                _compile,
-                model / f"unit{k}",
-                [file.name for file in files],
-                [*flags, level, f"-DVM_TRACE={trace:d}"],
-            )
-            for k, (files, level) in enumerate(units)
-        ]
-    return [job.result() for job in jobs]
+    size = sum(file.stat().st_size for file in fast)
+    count = min(os.cpu_count() or 1, 1 + size // BYTES_PER_UNIT)
+    texts = [_includes(file.name for file in fast[k::count]) for k in range(count)]
+    texts[-1] += '#pragma GCC optimize("O0")\n' + _includes(file.name for file in slow)
+    for k, text in enumerate(texts):
+        (model / f"unit{k}.cc").write_text(text)
+    return [f"unit{k}.cc" for k in range(count)]
 
 
-def _compile(stem: Path, sources: Sequence[str], flags: list[str]) -> Path:
-    unit = stem.with_suffix(".cc")
-    unit.write_text("".join(f'#include "{source}"\n' for source in sources))
-    tools.run(["c++", *flags, "-c", unit.name], cwd=stem.parent)
-    return stem.with_suffix(".o")
+def _runtime(toolchain: list[str], compiler: list[str], trace: bool) -> Path:
+    sources = ["verilated.cpp", "verilated_threads.cpp", *(["verilated_vcd_c.cpp"] * trace)]
+
+    def build(folder: Path) -> None:
+        (folder / "runtime.cc").write_text(_includes(sources))
+        tools.run([*compiler, "runtime.cc"], cwd=folder)
+
+    return cached_folder("verilator", [*toolchain, *sources], build) / "runtime.o"
+
+
+def _includes(names: Iterable[str]) -> str:
+    return "".join(f'#include "{name}"\n' for name in names)

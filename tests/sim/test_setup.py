@@ -1,0 +1,149 @@
+"""Set-up on make-believe machines, whose PATH holds only the stand-ins that a test puts there."""
+
+import io
+import os
+import shutil
+import sys
+
+import pytest
+
+from quadir_sim import setup, tools
+from quadir_sim.links import open_link
+from tests.sim.loopback import LoopbackParams, spell
+
+STAND_IN = """#!{python}
+import pathlib, subprocess, sys
+name, *arguments = pathlib.Path(sys.argv[0]).name, *sys.argv[1:]
+with open({log!r}, "a") as log:
+    print(name, *arguments, file=log)
+if name == "sudo":
+    sys.exit(subprocess.call(arguments))
+if {fails}:
+    sys.exit("error: no network")
+if "iverilog" in arguments:
+    folder = pathlib.Path(sys.argv[0]).parent
+    if "--prefix" in arguments:
+        folder = pathlib.Path(arguments[arguments.index("--prefix") + 1], "bin")
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder.parent / "conda-meta").mkdir(exist_ok=True)
+        (folder.parent / "conda-meta/history").touch()
+    for program in ("iverilog", "vvp"):
+        (folder / program).unlink(missing_ok=True)
+        (folder / program).symlink_to({true!r})
+"""
+TRUE, FALSE = shutil.which("true"), shutil.which("false")
+
+
+class Machine:
+    def __init__(self, root):
+        self.bin, self.log = root / "bin", root / "log"
+        self.bin.mkdir()
+        self.log.touch()
+        self.has("verilator", "c++")
+
+    def has(self, *programs, like=TRUE):
+        for program in programs:
+            (self.bin / program).symlink_to(like)
+
+    def has_installer(self, *names, fails=False):
+        for name in names:
+            text = STAND_IN.format(python=sys.executable, log=str(self.log), fails=fails, true=TRUE)
+            (self.bin / name).write_text(text)
+            (self.bin / name).chmod(0o755)
+
+    def calls(self):
+        return self.log.read_text().splitlines()
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    machine = Machine(tmp_path)
+    monkeypatch.setenv("PATH", str(machine.bin))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "my cache"))
+    for variable in setup.CONDA_VARIABLES:
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr("sysconfig.get_path", lambda name: str(machine.bin))
+    monkeypatch.setattr(tools, "TOOLS", (tools.ICARUS, tools.COMPILER, tools.VERILATOR))
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    return machine
+
+
+def never_asked(question):
+    pytest.fail(f"asked: {question}")
+
+
+def test_this_machine_has_every_tool_working():
+    assert [tool.name for tool in tools.TOOLS if not setup.works(tool)] == []
+
+
+def test_what_works_is_kept(machine):
+    machine.has("iverilog", "vvp")
+    machine.has_installer("micromamba", "apt-get", "sudo")
+    assert set(setup.setup(confirm=never_asked).values()) == {"kept"}
+    assert machine.calls() == []
+
+
+@pytest.mark.parametrize("conda", setup.CONDA_PROGRAMS)
+def test_only_the_broken_tool_comes_from_conda_forge(machine, conda):
+    machine.has("iverilog", "vvp", like=FALSE)
+    machine.has_installer(conda, "apt-get", "sudo")
+    sources = setup.setup(confirm=never_asked)
+    assert list(sources.values()) == ["conda-forge", "kept", "kept"]
+    assert machine.calls() == [
+        f"{conda} create --yes --quiet --prefix {tools.tools_dir()} "
+        "--override-channels --channel conda-forge iverilog"
+    ]
+    assert tools.find("iverilog") == str(tools.tools_dir() / "bin/iverilog")
+
+    (tools.tools_dir() / "bin/vvp").unlink()
+    assert setup.setup(confirm=never_asked) == sources
+    assert machine.calls()[1].startswith(f"{conda} install --force-reinstall")
+
+
+def test_apt_follows_a_failed_conda_and_sudo_needs_a_yes(machine):
+    machine.has_installer("conda", fails=True)
+    machine.has_installer("apt-get", "sudo")
+    said, asked = [], []
+    with pytest.raises(tools.ToolError, match="sudo apt-get install iverilog`"):
+        setup.setup(confirm=asked.append, say=said.append)
+    assert "no network" in said[-1]
+    assert "sudo apt-get install" in asked[0]
+    assert [call.split()[0] for call in machine.calls()] == ["conda"]
+
+    assert setup.setup(confirm=lambda question: True)["Icarus Verilog"] == "apt"
+    assert "sudo apt-get install --yes --no-install-recommends iverilog" in machine.calls()
+
+
+def test_root_needs_no_sudo(machine, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    machine.has_installer("apt-get")
+    assert setup.setup(confirm=never_asked)["Icarus Verilog"] == "apt"
+
+
+def test_with_no_installer_it_says_what_to_install(machine):
+    with pytest.raises(tools.ToolError, match=r"Icarus Verilog\..*install iverilog.*micromamba"):
+        setup.setup(confirm=never_asked)
+
+
+def test_with_no_terminal_the_answer_is_no(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("y\n"))
+    assert not setup.ask_on_terminal("Use sudo?")
+
+
+def test_pip_alone_names_what_is_missing_and_still_simulates(machine):
+    assert tools.missing_tools() == [tools.ICARUS]
+    assert tools.missing_tools("verilator") == tools.missing_tools("numpy") == []
+    with pytest.raises(tools.ToolError, match="needs Icarus Verilog; run `quadir setup`"):
+        open_link("cocotb", LoopbackParams())
+    with open_link("amaranth", LoopbackParams()) as link:
+        link.check([spell(3)], [spell(3).data])
+
+
+def test_our_pocl_joins_the_users_drivers_once(machine, monkeypatch):
+    vendors = tools.tools_dir() / "etc/OpenCL/vendors"
+    vendors.mkdir(parents=True)
+    (vendors / "pocl.icd").write_text("ours.so\n")
+    monkeypatch.setenv("OCL_ICD_FILENAMES", "theirs.so")
+    tools.prepare_opencl()
+    tools.prepare_opencl()
+    assert os.environ["OCL_ICD_FILENAMES"] == "theirs.so:ours.so"
