@@ -6,7 +6,6 @@ holds them. A step for each row makes the values as narrow as the tolerance allo
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,15 +14,18 @@ from scipy import sparse
 from quadir.sparse import rounding
 from quadir.sparse.rounding import Floats, Ints
 from quadir_hw.spmv.job import IntegerMatrix
+from quadir_hw.spmv.packets import estimate
+from quadir_hw.spmv.params import SpmvParams
+from quadir_hw.spmv.tables import tabulate
 
 # Of the tolerance, what rounding the matrix may take; the rest is for x.
-MATRIX_SHARE = 0.85
-# No single rounding aims lower, since values would outgrow 32 bits.
-_FINEST_TARGET = 2.0**-26
-_TABLE_SIZE = 4096
-_VIRTUAL_ROW_BITS = 100
+MATRIX_SHARE = 0.9
+# Errors average out over an ordinary x only among many entries, so an entry that holds this share
+# of the matrix's magnitude has its row rounded more finely.
+_HEAVY_SHARE = 1 / 2000
 _MAX_SHARED_STEPS = 16
-_SAMPLE_ENTRIES = 30_000
+_MAX_MERGED_VALUES = 1 << 16
+_SAMPLE_RUNS, _RUN_ENTRIES = 4, 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,21 +42,23 @@ class Quantised:
     residual: Floats
 
 
-class _Rounding(NamedTuple):
-    integers: Ints
-    steps: Floats
-    bits: float
-
-
 def quantise(source: sparse.csr_array, tol: float = 1e-6) -> Quantised:
-    """Round a canonical matrix so that each row's summed error is within `tol` of its 1-norm."""
-    target = max(MATRIX_SHARE * tol, _FINEST_TARGET)
-    rows = np.flatnonzero(np.diff(source.indptr))
-    best = _shared_steps(source, rows, target)
-    if best is None or best.bits > source.nnz:
-        own = _own_steps(source, rows, target)
-        best = own if best is None or own.bits < best.bits else best
-    return _gathered(source, best.integers, best.steps, source.data)
+    """Round a canonical matrix so that each row's summed error is within `tol` of its 1-norm.
+
+    Below about 2e-8 that takes `refine` too. The default gateware's stream decides between the two
+    roundings, whatever device will run the job.
+    """
+    target = max(MATRIX_SHARE * tol, 2 * rounding.FINEST_TARGET)
+    heavy = _HEAVY_SHARE * np.abs(source.data).sum()
+    sample = _sample(source)
+    shared = _shared_steps(sample, target)
+    if shared is None or np.abs(shared.matrix.values).max(initial=0) > 1:
+        own = _own_steps(sample, target, heavy)
+        if shared is None or _stream_bytes(own) < _stream_bytes(shared):
+            return own if sample is source else _own_steps(source, target, heavy)
+    if sample is source:
+        return shared
+    return _shared_steps(source, target) or _own_steps(source, target, heavy)
 
 
 def refine(source: sparse.csr_array, residual: Floats, tol: float) -> Quantised:
@@ -63,13 +67,33 @@ def refine(source: sparse.csr_array, residual: Floats, tol: float) -> Quantised:
     return _gathered(source, _rounded(residual, steps), steps, residual)
 
 
-def _shared_steps(
-    source: sparse.csr_array, rows: NDArray[np.intp], target: float
-) -> _Rounding | None:
+def _sample(source: sparse.csr_array) -> sparse.csr_array:
+    """A few runs of entries, each long enough to show how often values repeat."""
+    if source.nnz <= 2 * _SAMPLE_RUNS * _RUN_ENTRIES:
+        return source
+    starts = (np.arange(_SAMPLE_RUNS) + 0.5) * source.nnz / _SAMPLE_RUNS - _RUN_ENTRIES / 2
+    runs = []
+    for start in starts.astype(int):
+        stop = start + _RUN_ENTRIES
+        first, last = np.searchsorted(source.indptr, np.int32([start, stop]), side="right")
+        ends = np.r_[0, source.indptr[first:last] - start, _RUN_ENTRIES].astype(np.int32)
+        arrays = source.data[start:stop], source.indices[start:stop], ends
+        runs.append(sparse.csr_array(arrays, shape=(len(ends) - 1, source.shape[1])))
+    return sparse.vstack(runs, format="csr")
+
+
+def _stream_bytes(rounded: Quantised) -> int:
+    return estimate(SpmvParams(), rounded.matrix, "csr").stream_bytes
+
+
+def _filled_rows(source: sparse.csr_array) -> NDArray[np.intp]:
+    return np.flatnonzero(np.diff(source.indptr))
+
+
+def _shared_steps(source: sparse.csr_array, target: float) -> Quantised | None:
     """Half of the target goes to rounding, and half to merging values that nearly agree."""
-    csr, steps = (source.indptr, source.data), np.empty(source.nnz)
+    csr, steps, rows = (source.indptr, source.data), np.empty(source.nnz), _filled_rows(source)
     finest = rounding.finest_steps(*csr, rows, target / 2)
-    virtual = 0
     for _ in range(_MAX_SHARED_STEPS):
         if not len(rows):
             break
@@ -77,37 +101,27 @@ def _shared_steps(
         step = 2.0 ** math.frexp(finest.max())[1]
         left = ~rounding.share_step(*csr, rows, step, target / 2, steps)
         stuck = left & (finest >= step / 2)
-        virtual += rounding.own_steps(*csr, rows[stuck], float(1 << 26), target / 2, steps)
+        rounding.own_steps(*csr, rows[stuck], target / 2, math.inf, steps)
         rows, finest = rows[left & ~stuck], finest[left & ~stuck]
     if len(rows):
         return None
     integers = _rounded(source.data, steps)
-    table, codes = rounding.tabulate(integers, 1 << 16)
-    if len(table):
-        integers = _merged(table, target / 2)[codes]
-    return _priced(integers, steps, virtual)
+    tables = tabulate(integers, _MAX_MERGED_VALUES)
+    if len(tables.entries) <= _MAX_MERGED_VALUES:
+        table = _merged(tables.entries, target / 2)
+        factor = max(int(np.gcd.reduce(table)), 1)
+        integers = (table // factor)[tables.indexes]
+    else:
+        factor = max(int(np.gcd.reduce(tables.entries)), 1)
+        integers //= factor
+    steps *= factor
+    return _gathered(source, integers, steps, source.data)
 
 
-def _own_steps(source: sparse.csr_array, rows: NDArray[np.intp], target: float) -> _Rounding:
-    """One value width for the matrix, chosen on a sample; a row that needs more is split."""
-    csr, steps = (source.indptr, source.data), np.empty(source.nnz)
-    sample = rows
-    if source.nnz > _SAMPLE_ENTRIES:
-        count = math.ceil(len(rows) * _SAMPLE_ENTRIES / source.nnz)
-        sample = np.random.default_rng(0).choice(rows, count, replace=False)
-    entries = np.sum(source.indptr[sample + 1] - source.indptr[sample])
-    least = max(4, math.floor(-math.log2(target)))
-    best_bits, best_largest = math.inf, 0.0
-    for width in range(least, 33):
-        if width * entries >= best_bits:
-            break
-        largest = 2.0 ** (width - 1) - 1
-        virtual = rounding.own_steps(*csr, sample, largest, target, steps)
-        bits = width * entries + _VIRTUAL_ROW_BITS * virtual
-        if bits < best_bits:
-            best_bits, best_largest = bits, largest
-    virtual = rounding.own_steps(*csr, rows, best_largest, target, steps)
-    return _priced(_rounded(source.data, steps), steps, virtual)
+def _own_steps(source: sparse.csr_array, target: float, heavy: float) -> Quantised:
+    steps = np.empty(source.nnz)
+    rounding.own_steps(source.indptr, source.data, _filled_rows(source), target, heavy, steps)
+    return _gathered(source, _rounded(source.data, steps), steps, source.data)
 
 
 def _rounded(values: Floats, steps: Floats) -> Ints:
@@ -125,25 +139,6 @@ def _merged(table: Ints, tolerance: float) -> Ints:
         sizes[first:last] = (sizes[first] + sizes[last - 1]) // 2
         first = last
     return (sizes[places] * np.sign(table)).astype(np.int32)
-
-
-def _priced(integers: Ints, steps: Floats, virtual_rows: int) -> _Rounding:
-    """Take out the values' common factor, and count their bits, direct or through a table."""
-    table, _ = rounding.tabulate(integers, _TABLE_SIZE)
-    if len(table):
-        factor = int(np.gcd.reduce(table))
-    else:
-        set_bits = int(np.bitwise_or.reduce(integers))
-        factor = set_bits & -set_bits
-    if factor > 1:
-        integers //= factor
-        steps *= factor
-    width = max(int(integers.max(initial=0)), -int(integers.min(initial=0))).bit_length() + 1
-    sent = np.count_nonzero(integers)
-    bits = width * sent
-    if distinct := np.count_nonzero(table):
-        bits = min(bits, math.ceil(math.log2(distinct)) * sent + 32 * distinct)
-    return _Rounding(integers, steps, bits + _VIRTUAL_ROW_BITS * virtual_rows)
 
 
 def _gathered(source: sparse.csr_array, integers: Ints, steps: Floats, values: Floats) -> Quantised:

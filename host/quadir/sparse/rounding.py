@@ -17,8 +17,10 @@ Ints = NDArray[np.int32]
 MAX_ROW_SUM = 1 << 32
 MAX_VALUE = (1 << 31) - 1
 
-# Slightly different steps round differently, which often saves a short row from being split.
-_STEP_TRIES = 6
+# No rounding aims lower, since entries within a factor of 16 must fit 32 bits on one step.
+FINEST_TARGET = 2.0**-27
+_BAND_RATIO = 16
+_STEP_TRIES = 4
 _REFINED_VALUE = 1 << 27
 _REFINED_PRECISION = 2.0**-21
 
@@ -28,66 +30,75 @@ vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reasso
 
 
 @compiled
-def _band(row: Floats, low: float, high: float) -> tuple[float, float, int]:
-    """The largest, the sum and the count of the magnitudes in (low, high]."""
-    peak, total, count = 0.0, 0.0, 0
+def _band(row: Floats, low: float, high: float) -> tuple[float, float, float, int]:
+    """The least, the largest, the sum and the count of the magnitudes in (low, high]."""
+    least, peak, total, count = math.inf, 0.0, 0.0, 0
     for value in row:
         size = abs(value)
         if low < size <= high:
-            peak, total, count = max(peak, size), total + size, count + 1
-    return peak, total, count
+            least, peak, total, count = min(least, size), max(peak, size), total + size, count + 1
+    return least, peak, total, count
 
 
-@compiled
+@vectorised
 def _error(row: Floats, low: float, high: float, step: float) -> float:
     """The summed rounding error of the magnitudes in (low, high]."""
-    error = 0.0
-    for value in row:
-        size = abs(value)
-        if low < size <= high:
-            error += abs(size - np.rint(size / step) * step)
-    return error
+    error, factor = 0.0, 1 / step
+    for k in range(len(row)):
+        size = abs(row[k])
+        scaled = size * factor if (low < size) & (size <= high) else 0.0
+        error += abs(scaled - np.rint(scaled))
+    return error * step
 
 
 @compiled
-def _split_row(row: Floats, steps: Floats, largest: float, target: float) -> int:
-    """Peel off the largest entries until the rest share a step. Returns how many were peeled."""
-    ceiling, floor = math.inf, 0.0
-    peak, total, count = _band(row, floor, ceiling)
-    budget, parts = target * total, 0
-    while True:
-        for attempt in range(_STEP_TRIES):
-            step = peak / (largest - attempt)
-            error = _error(row, floor, ceiling, step)
-            if error <= budget or error > 2 * budget:
+def _coarsest_step(row: Floats, low: float, high: float, target: float, heavy: float) -> float:
+    """A step for the magnitudes in (low, high], or 0 if 32 bits cannot meet the target."""
+    least, peak, total, count = _band(row, low, high)
+    budget = total * max(target * min(max(heavy / peak, 0.125), 1), FINEST_TARGET)
+    is_coarse = least * MAX_VALUE >= peak and least * count > 4 * budget
+    if is_coarse and _error(row, low, high, least) <= budget:
+        return least
+    # An entry errs by a quarter of a step on average, and by half at most.
+    best, aim, safe = 0.0, 4 * budget / count, 2 * budget / count
+    for attempt in range(_STEP_TRIES + 2):
+        if attempt >= _STEP_TRIES:
+            if best:
                 break
-        if error > budget:
-            step, floor = peak / largest, total / count
-            while True:
-                floor = min(floor, np.nextafter(peak, 0.0))
-                error = _error(row, floor, ceiling, step)
-                if error <= target * _band(row, floor, ceiling)[1]:
-                    break
-                floor = (floor + peak) / 2
-        for k in range(len(row)):
-            if floor < abs(row[k]) <= ceiling:
-                steps[k] = step
-        if floor == 0:
-            return parts
-        ceiling, floor, budget, parts = floor, 0.0, budget - error, parts + 1
-        peak, total, count = _band(row, floor, ceiling)
+            aim = safe * (1.4 if attempt == _STEP_TRIES else 0.999)
+        step = peak / min(np.ceil(peak / aim), MAX_VALUE)
+        error = _error(row, low, high, step)
+        if error <= budget:
+            best = max(best, step)
+            if error > 0.85 * budget:
+                break
+        aim = 0.98 * step * min(budget / error, 16)
+    return best
 
 
 @compiled
 def own_steps(
-    indptr: Ints, values: Floats, rows: NDArray[np.intp], largest: float, target: float, out: Floats
-) -> int:
-    """Scale each of `rows` so that its peak is `largest`. Returns the virtual rows this takes."""
-    virtual = 0
+    indptr: Ints, values: Floats, rows: NDArray[np.intp], target: float, heavy: float, out: Floats
+) -> None:
+    """Give each of `rows` the coarsest step found, peeling off entries too large to share it.
+
+    A row whose peak is past `heavy` aims up to eight times lower.
+    """
     for row in rows:
-        start, stop = indptr[row], indptr[row + 1]
-        virtual += _split_row(values[start:stop], out[start:stop], largest, target)
-    return virtual
+        start, high = indptr[row], math.inf
+        entries = values[start : indptr[row + 1]]
+        while high:
+            low, step = 0.0, _coarsest_step(entries, 0.0, high, target, heavy)
+            if not step:
+                low = _band(entries, 0.0, high)[1] / _BAND_RATIO
+                step = _coarsest_step(entries, low, high, target, heavy)
+            high, was_high = 0.0, high
+            for k in range(len(entries)):
+                size = abs(entries[k])
+                if size <= low:
+                    high = low
+                elif size <= was_high:
+                    out[start + k] = step
 
 
 @compiled
@@ -95,7 +106,7 @@ def finest_steps(indptr: Ints, values: Floats, rows: NDArray[np.intp], target: f
     """For each of `rows`, the least step that fits, and cuts the row only if it is long."""
     finest = np.empty(len(rows))
     for n, row in enumerate(rows):
-        peak, total, count = _band(values[indptr[row] : indptr[row + 1]], 0.0, math.inf)
+        _, peak, total, count = _band(values[indptr[row] : indptr[row + 1]], 0.0, math.inf)
         uncut = total / (MAX_ROW_SUM - min(count, MAX_VALUE))
         finest[n] = max(peak / MAX_VALUE, min(uncut, target * total / count))
     return finest
@@ -110,7 +121,7 @@ def share_step(
     for n, row in enumerate(rows):
         start, stop = indptr[row], indptr[row + 1]
         entries = values[start:stop]
-        if _error(entries, 0.0, math.inf, step) <= target * _band(entries, 0.0, math.inf)[1]:
+        if _error(entries, 0.0, math.inf, step) <= target * _band(entries, 0.0, math.inf)[2]:
             joined[n] = True
             for k in range(start, stop):
                 out[k] = step
@@ -207,24 +218,3 @@ def magnitude_sums(
             by_column[np.uint32(indices[k])] += abs(values[k])
         by_row[row] = total
     return by_row, by_column
-
-
-@compiled
-def tabulate(values: Ints, limit: int) -> tuple[Ints, NDArray[np.uint16]]:
-    """The distinct values, as first met, and each value's place among them.
-
-    Both are empty if there are more than `limit`, which is at most 65,536.
-    """
-    table, codes = np.empty(limit, np.int32), np.empty(len(values), np.uint16)
-    slots = np.full(1 << 17, -1, np.int32)
-    count = 0
-    for k, value in enumerate(values):
-        slot = (np.int64(value) * 0x9E3779B1 & 0xFFFFFFFF) >> 15
-        while slots[slot] >= 0 and table[slots[slot]] != value:
-            slot = (slot + 1) & (len(slots) - 1)
-        if slots[slot] < 0:
-            if count == limit:
-                return table[:0], codes[:0]
-            slots[slot], table[count], count = count, value, count + 1
-        codes[k] = slots[slot]
-    return table[:count], codes

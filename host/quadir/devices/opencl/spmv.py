@@ -1,0 +1,88 @@
+"""A sparse matrix that stays in an OpenCL device's memory, so that a product moves only x and y."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from quadir.devices.loaded import PADDED_FORMATS, LoadedMatrix, Scaled
+from quadir.devices.opencl.ring import Chunk
+from quadir.devices.opencl.runtime import opencl_errors
+from quadir.devices.opencl.spmv_layouts import BLOCK, SLICE, lay_out
+from quadir_hw.spmv.job import IntegerMatrix
+from quadir_hw.spmv.packets import estimate
+from quadir_hw.spmv.params import SpmvParams
+
+if TYPE_CHECKING:
+    from quadir.devices.opencl.device import OpenCLDevice
+
+_CPU_SLICES = 32
+_MAX_GROUP = 128
+
+
+class OpenCLMatrix(LoadedMatrix):
+    """`auto` means CSR. A staged device, as a GPU is, runs the work-group form of each kernel."""
+
+    device: OpenCLDevice
+
+    def __init__(self, device: OpenCLDevice, matrix: IntegerMatrix, format: str) -> None:
+        super().__init__(device, matrix, format)
+        if format in PADDED_FORMATS:
+            estimate(SpmvParams(), matrix, format)  # so that every device refuses the same matrices
+        self._format = "csr" if format == "auto" else format
+        self._empty, self._bytes = not matrix.nonzeros, 0
+        if self._empty:
+            return
+        layout = lay_out(matrix, self.format)
+        self._bytes = sum(array.nbytes for array in layout.arrays)
+        with opencl_errors():
+            # A buffer cannot be empty.
+            self._arguments: list[Any] = [
+                device.runtime.constant(array) if array.size else None for array in layout.arrays
+            ]
+        largest = min(_MAX_GROUP, device.runtime.device.max_work_group_size)
+        group = 1 << (largest.bit_length() - 1) if device.staged else 1
+        self._macros = layout.macros | {"GROUP": group, "BLOCK": BLOCK, "RUN": _CPU_SLICES}
+        groups = layout.parts
+        if format in PADDED_FORMATS:
+            self._arguments += map(np.uint32, matrix.shape)
+            groups = -(-layout.parts * SLICE // (group if group > 1 else SLICE * _CPU_SLICES))
+        self._sizes = (groups * group,), (group,)
+
+    @property
+    def format(self) -> str:
+        return self._format
+
+    @property
+    def stream_bytes(self) -> int:
+        return self._bytes
+
+    def scaled(self, scales: NDArray[np.float64]) -> Scaled:
+        runtime = self.device.runtime
+        if self._empty or not runtime.has_float64:
+            return super().scaled(scales)
+        # The scale of an empty row does not matter.
+        shared = bool(((scales == scales.max()) | (scales == 0)).all())
+        with opencl_errors():
+            buffer = runtime.constant(scales.max(keepdims=True) if shared else scales)
+        return lambda x, step: self._run(x, 1 if shared else 2, buffer, np.float64(step))
+
+    def _multiply(self, x: NDArray[np.int32]) -> NDArray[np.int64]:
+        return np.zeros(self.shape[0], np.int64) if self._empty else self._run(x, 0)
+
+    def _run(self, x: NDArray[np.int32], scales: int, *scaling: Any) -> NDArray:
+        y = np.empty(self.shape[0], np.float64 if scales else np.int64)
+        with self.device.recording() as run:
+            kernel = self.device.runtime.kernel(
+                __package__, "spmv.cl", self.format, SCALES=scales, **self._macros
+            )
+
+            def launch(queue: cl.CommandQueue, source: cl.Buffer, target: cl.Buffer) -> list:
+                return [kernel(queue, *self._sizes, source, target, *scaling, *self._arguments)]
+
+            for _ in self.device.ring.stream([Chunk(x, y, launch)], run.stages):
+                self._count(x, y)
+        return y

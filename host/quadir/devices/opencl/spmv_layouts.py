@@ -1,0 +1,129 @@
+"""Each sparse format as the arrays that its OpenCL kernel reads.
+
+A product is bound by the bytes it reads, so values are as narrow as they can be, and columns count
+from the least one in their block or slice.
+
+CSR and COO cut the rows into blocks of at most `BLOCK` rows and entries, or one longer row. ELL and
+DIA cut them into slices of 16. A slice is a run of lines, each with one slot for each of its rows,
+so that a nonzero never costs more than 16 slots.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from quadir_hw.spmv.job import IntegerMatrix
+
+BLOCK = 2048
+SLICE = 16
+
+
+class Layout(NamedTuple):
+    """The kernel's arrays, in order, its macros, and how many blocks or slices there are."""
+
+    arrays: list[NDArray]
+    macros: dict[str, object]
+    parts: int
+
+
+def lay_out(matrix: IntegerMatrix, format: str) -> Layout:
+    indptr = np.asarray(matrix.indptr, np.int32)
+    indices = np.asarray(matrix.indices, np.int32)
+    values = matrix.values.astype(_narrowest(matrix.values), copy=False)
+    macros: dict[str, object] = {
+        "VALUE": {1: "char", 2: "short", 4: "int"}[values.itemsize],
+        "COLUMN": "ushort",
+        "ONES": 0,
+    }
+    if format == "dia":
+        starts, offsets, slots = _diagonal_slots(indptr, indices, matrix.shape[1])
+        padded = _scattered(values, slots, SLICE * len(offsets))
+        return Layout([starts, offsets, padded], macros, len(starts) - 1)
+
+    rows = matrix.shape[0]
+    cuts = np.r_[0:rows:SLICE, rows] if format == "ell" else _cut_blocks(indptr)
+    bases, columns = _rebased(indptr[cuts], indices)
+    if columns.max(initial=0) < 1 << 16:
+        columns = columns.astype(np.uint16)
+    else:
+        macros["COLUMN"] = "uint"
+    if format == "ell":
+        starts, slots = _ell_slots(indptr)
+        padded = [_scattered(array, slots, SLICE * int(starts[-1])) for array in (columns, values)]
+        return Layout([starts, bases, *padded], macros, len(cuts) - 1)
+
+    if (values == 1).all():
+        macros["ONES"], values = 1, values[:0]
+    blocks = np.column_stack([cuts, indptr[cuts], bases]).astype(np.int32)
+    if format == "csr":
+        row_marks = (indptr[1:] - indptr[cuts[:-1]].repeat(np.diff(cuts))).astype(np.uint16)
+    else:
+        places = np.arange(rows) - cuts[:-1].repeat(np.diff(cuts))
+        row_marks = places.astype(np.uint16).repeat(np.diff(indptr))
+    return Layout([blocks, row_marks, columns, values], macros, len(cuts) - 1)
+
+
+def _narrowest(values: NDArray[np.int32]) -> type[np.signedinteger]:
+    peak = max(int(values.max(initial=0)), ~int(values.min(initial=0)))
+    return np.int8 if peak < 1 << 7 else np.int16 if peak < 1 << 15 else np.int32
+
+
+def _scattered(entries: NDArray, slots: NDArray[np.int64], size: int) -> NDArray:
+    padded = np.zeros(size, entries.dtype)
+    padded[slots] = entries
+    return padded
+
+
+@njit(cache=True)
+def _cut_blocks(indptr: NDArray[np.int32]) -> NDArray[np.int64]:
+    """The first row of each block, and then the number of rows."""
+    cuts, rows = [0], len(indptr) - 1
+    for row in range(1, rows):
+        if indptr[row + 1] - indptr[cuts[-1]] > BLOCK or row - cuts[-1] == BLOCK:
+            cuts.append(row)
+    cuts.append(rows)
+    return np.array(cuts)
+
+
+@njit(cache=True)
+def _rebased(firsts: NDArray[np.int32], indices: NDArray[np.int32]) -> tuple[NDArray, NDArray]:
+    """The least column between each two of `firsts`, and every column less its base."""
+    bases, columns = np.zeros(len(firsts), np.int32), np.empty(len(indices), np.uint32)
+    for part in range(len(firsts) - 1):
+        if firsts[part] < firsts[part + 1]:
+            bases[part] = indices[firsts[part] : firsts[part + 1]].min()
+        for k in range(firsts[part], firsts[part + 1]):
+            columns[k] = indices[k] - bases[part]
+    return bases, columns
+
+
+def _ell_slots(indptr: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """Each slice's first line, and each entry's slot. A slice is as long as its longest row."""
+    lengths = np.diff(indptr)
+    rows = np.arange(len(lengths))
+    starts = np.r_[0, np.maximum.reduceat(lengths, rows[::SLICE]).cumsum()]
+    firsts = SLICE * (starts[rows // SLICE] - indptr[:-1]) + rows % SLICE
+    return starts.astype(np.int32), firsts.repeat(lengths) + SLICE * np.arange(indptr[-1])
+
+
+@njit(cache=True)
+def _diagonal_slots(
+    indptr: NDArray[np.int32], indices: NDArray[np.int32], width: int
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
+    """Each slice's first line, each line's offset, and each entry's slot."""
+    rows = len(indptr) - 1
+    starts = np.zeros(-(-rows // SLICE) + 1, np.int32)
+    offsets, slots = np.empty(len(indices), np.int32), np.empty(len(indices), np.int64)
+    lines = np.full(rows + width, -1, np.int32)  # the latest line of each diagonal
+    count = 0
+    for row in range(rows):
+        for k in range(indptr[row], indptr[row + 1]):
+            diagonal = indices[k] - row + rows
+            if lines[diagonal] < starts[row // SLICE]:
+                lines[diagonal], offsets[count] = count, diagonal - rows
+                count += 1
+            slots[k] = SLICE * lines[diagonal] + row % SLICE
+        starts[row // SLICE + 1] = count
+    return starts, offsets[:count], slots

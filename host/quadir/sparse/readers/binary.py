@@ -1,0 +1,66 @@
+"""SciPy's `.npz` and MATLAB's `.mat`, through SciPy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+from scipy import io, sparse
+
+
+@contextmanager
+def _damage(kind: str) -> Iterator[None]:
+    """SciPy's readers meet a damaged file with errors of many types."""
+    try:
+        yield
+    except Exception as error:
+        raise ValueError(f"not {kind}, or a truncated or damaged one ({error})") from None
+
+
+def read_npz(stream: IO[bytes]) -> Any:
+    if stream.read(2) != b"PK":
+        raise ValueError("not an .npz archive")
+    stream.seek(0)
+    with _damage("a file from scipy.sparse.save_npz"):
+        return sparse.load_npz(stream)
+
+
+def read_mat(stream: IO[bytes], variable: str) -> Any:
+    """The named variable; else SuiteSparse's `Problem.A`, the one sparse matrix or the one matrix."""
+    with _damage("a MATLAB file"):
+        is_hdf5 = io.matlab.matfile_version(stream)[0] == 2
+        contents = {} if is_hdf5 else io.loadmat(stream, spmatrix=False)
+    if is_hdf5:
+        raise ValueError("is a MATLAB v7.3 file; save it again with save(..., '-v7')")
+    found = dict(pair for name, value in contents.items() for pair in _matrices(name, value))
+    listing = ", ".join(f"{name} {value.shape}" for name, value in found.items()) or "none"
+    if variable:
+        if variable not in found:
+            raise ValueError(f"has no matrix {variable!r}; its matrices are: {listing}")
+        return found[variable]
+    candidates = (
+        [name for name in found if name == "Problem.A"]
+        or [name for name, value in found.items() if sparse.issparse(value)]
+        or [name for name, value in found.items() if min(value.shape) > 1]
+        or list(found)
+    )
+    if not candidates:
+        raise ValueError("holds no numeric matrix")
+    if len(candidates) > 1:
+        raise ValueError(
+            f"holds several matrices: {listing}. Pick one by adding its name to the file's, "
+            f"as in FILE.mat:{candidates[0]}"
+        )
+    return found[candidates[0]]
+
+
+def _matrices(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """The numeric matrices in a variable, with those in a structure named by their fields."""
+    if sparse.issparse(value):
+        yield name, value
+    elif isinstance(value, np.ndarray) and not name.startswith("__"):
+        if value.dtype.names and value.size == 1:
+            for field in value.dtype.names:
+                yield from _matrices(f"{name}.{field}", value[field].item())
+        elif value.ndim == 2 and value.dtype.kind in "biufc":
+            yield name, value
