@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from quadir_hw.kernel import KernelParams
 from quadir_hw.lookup.job import WINDOW_WIDTHS, LookupJob
+from quadir_hw.packet import WORD_BYTES, ceil_div
+from quadir_hw.timing import PORT_LATENCY, QUEUE_LATENCY, GearboxTiming
 
 MAX_ROW_BYTES = 4096
 MAX_MEMORY_BITS = 2**28
@@ -85,12 +87,32 @@ class LookupParams(KernelParams):
     @abstractmethod
     def lookup(self) -> LookupShape: ...
 
+    @property
+    def load_bytes(self) -> int:
+        """The size of a `LOAD` request's payload."""
+        return self._image_bytes(self.lookup.depth, self.lookup.words)
+
+    def _image_bytes(self, depth: int, words: int) -> int:
+        return depth * ceil_div(words * WORD_BYTES, self.port_bytes) * self.port_bytes
+
+    def _latency_around(self, middle: int, output: GearboxTiming) -> int:
+        """The kernel's latency, given the clocks between the lookup and the output gearbox."""
+        gearboxes = GearboxTiming(self.port_bytes, self.lookup.step_bytes).latency + output.latency
+        return 2 * PORT_LATENCY + gearboxes + self.lookup.latency + QUEUE_LATENCY + middle
+
     def _require_memory(self, bits: int, remedy: str) -> None:
         if bits > MAX_MEMORY_BITS:
             raise ValueError(
                 f"the design needs {bits / 2**20:.0f} Mbit of on-chip memory and the limit is "
                 f"{MAX_MEMORY_BITS >> 20}; {remedy}"
             )
+
+    def _require_at_least(self, **needs: int) -> None:
+        for name, need in needs.items():
+            if need > getattr(self, name):
+                raise ValueError(
+                    f"the job needs {name}={need}, but the bitstream has {getattr(self, name)}"
+                )
 
     def _require_rows(self, job: LookupJob) -> None:
         if (job.row_bytes, job.window_bits) != (self.row_bytes, self.window_bits):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from quadir_hw.lookup.params import LookupParams, LookupShape, least_divisor, tree_levels
 from quadir_hw.packet import WORD_BITS, ceil_div
+from quadir_hw.timing import GearboxTiming
 from quadir_hw.weighted_sum.job import WeightedSumJob
 
 if TYPE_CHECKING:
@@ -72,8 +73,12 @@ class WeightedSumParams(LookupParams):
         )
 
     @property
+    def output_gearbox(self) -> GearboxTiming:
+        return GearboxTiming(self.lookup.rows * self.result_bytes, self.port_bytes)
+
+    @property
     def latency(self) -> int:
-        return self.lookup.latency + 4
+        return self._latency_around(0, self.output_gearbox)
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {
@@ -87,9 +92,4 @@ class WeightedSumParams(LookupParams):
     def require_fit(self, job: WeightedSumJob) -> None:
         """Refuse a job that this bitstream cannot run in one pass."""
         self._require_rows(job)
-        if job.vectors > self.vectors:
-            raise ValueError(f"the bitstream has vectors={self.vectors}, the job {job.vectors}")
-        if job.table_bits > self.table_bits:
-            raise ValueError(
-                f"the bitstream has table_bits={self.table_bits}, the job needs {job.table_bits}"
-            )
+        self._require_at_least(vectors=job.vectors, table_bits=job.table_bits)
