@@ -15,6 +15,7 @@ from quadir.scoring import (
     fitted_form,
     largest_entry,
     least_bits,
+    one_blas_thread,
 )
 from quadir_hw.reconstruct.job import MAX_SHIFT, OUTPUT_BITS, ReconstructJob
 
@@ -30,6 +31,7 @@ class RowTables(ScaledTables):
     word_bits: int
 
     @classmethod
+    @one_blas_thread()
     def from_codec(cls, codec: Decoder) -> RowTables:
         """Round the codec to the least width that adds at most 1% to its squared error."""
         form = fitted_form(codec)

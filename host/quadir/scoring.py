@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from threadpoolctl import ThreadpoolController
 
 from quadir.codecs.checks import as_weights
 from quadir.codecs.decoder import Decoder
@@ -18,6 +23,16 @@ MAX_TABLE_BITS = 32
 ROUNDING_SHARE = 0.01
 # Float tables are made for this many entries at a time, however many weight vectors there are.
 _BATCH_ENTRIES = 1 << 21
+
+_thread_pools = functools.cache(ThreadpoolController)
+_limiting = threading.RLock()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Leave BLAS's threads asleep: once woken, they spin on cores that the kernel needs."""
+    with _limiting, _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +72,7 @@ class ScoreTables(ScaledTables):
     table_bits: int
 
     @classmethod
+    @one_blas_thread()
     def from_codec(cls, codec: Decoder, weights: ArrayLike) -> ScoreTables:
         """Tables for `codec.decode(codes) @ weights`, with weights of shape (d,) or (d, k)."""
         form = fitted_form(codec)

@@ -15,7 +15,9 @@ from quadir.devices.passes import plan_passes, suited_params
 from quadir_hw.catalogue import identify
 from quadir_hw.kernel import PORT_WIDTHS, KernelParams
 from quadir_hw.link import Link, LinkError, Reply, Request
+from quadir_hw.reconstruct import packets as reconstruct_packets
 from quadir_hw.reconstruct.job import ReconstructJob
+from quadir_hw.reconstruct.params import ReconstructParams
 from quadir_hw.spmv.job import IntegerMatrix
 from quadir_hw.weighted_sum import packets as weighted_sum_packets
 from quadir_hw.weighted_sum.job import WeightedSumJob
@@ -132,9 +134,6 @@ class GatewareDevice(Device):
         return total
 
     def _reconstruct(self, job: ReconstructJob) -> NDArray[np.int32]:
-        from quadir_hw.reconstruct.params import ReconstructParams
-
-        from quadir_hw.reconstruct import packets as reconstruct_packets
 
         params = self.kernel_for(ReconstructParams.for_job(job, port_bits=self.port_bits))
         params.require_fit(job)

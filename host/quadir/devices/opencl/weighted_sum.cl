@@ -29,7 +29,8 @@
 
 typedef VECTOR(SUM) sums;
 
-typedef struct __attribute__((packed)) { uint word; } unaligned;
+// Loads are what limits a CPU here, so one load fetches two bytes, at any address.
+typedef struct __attribute__((packed)) { ushort pair; } unaligned;
 
 // Adds the entries of `bytes` bytes to the sums of each of `rows` rows.
 static inline __attribute__((always_inline)) void
@@ -42,17 +43,13 @@ add_entries(sums *total, uint rows, global const uchar *codes, global const sums
         sums sum = total[row];
         int byte = 0;
 #pragma unroll
-        for (; byte + 4 <= bytes; byte += 4) {
-            const uint word = ((global const unaligned *)(codes + byte))->word;
-            global const sums *entries = table + byte * 256;
-            sum += entries[word & 255];
-            sum += (entries + 256)[word >> 8 & 255];
-            sum += (entries + 512)[word >> 16 & 255];
-            sum += (entries + 768)[word >> 24];
+        for (; byte + 2 <= bytes; byte += 2) {
+            const uint pair = ((global const unaligned *)(codes + byte))->pair;
+            sum += (table + byte * 256)[pair & 255];
+            sum += (table + byte * 256 + 256)[pair >> 8];
         }
-#pragma unroll
-        for (; byte < bytes; byte++)
-            sum += table[byte * 256 + codes[byte]];
+        if (byte < bytes)
+            sum += (table + byte * 256)[codes[byte]];
         total[row] = sum;
     }
 }

@@ -22,6 +22,7 @@ class WeightedSumKernel:
         self.dtype = np.float64 if scaling else np.int64
         lanes = min(_MAX_LANES, 1 << (self.width - 1).bit_length())
         entries = byte_tables(tables, lanes)
+        tile, span = _tile_and_span(entries.shape[1], lanes)
         self._runtime = runtime
         self._groups = len(entries)
         self._run = _CPU_RUN if runtime.is_cpu else 1
@@ -33,8 +34,8 @@ class WeightedSumKernel:
             SUM="int" if entries.dtype == np.int32 else "long",
             LANES=lanes,
             RUN=self._run,
-            TILE=min(self._run, 256 if lanes == 1 else 1024),
-            SPAN=32 if lanes == 1 else 8,
+            TILE=min(self._run, tile),
+            SPAN=span,
             SCALED=int(bool(scaling)),
         )
         constants = [entries, *(np.resize(part, self._groups * lanes) for part in scaling)]
@@ -46,6 +47,13 @@ class WeightedSumKernel:
         sizes = self._runtime.grid(-(-rows // self._run), self._groups)
         counts = np.uint32(rows), np.uint32(self.width)
         return [self._kernel(queue, *sizes, codes, results, *counts, *self._constants)]
+
+
+def _tile_and_span(row_bytes: int, lanes: int) -> tuple[int, int]:
+    """Rows and bytes to take together. The larger the tables, the more rows must share a span."""
+    if lanes > 1:
+        return 1024, 8
+    return (16 if row_bytes <= 32 else 256), 32
 
 
 def byte_tables(tables: NDArray[np.int32], lanes: int) -> NDArray[np.signedinteger]:
