@@ -1,6 +1,6 @@
 """Lays a tiled matrix out as the slots of each format, padding included."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +20,9 @@ class Run(NamedTuple):
     steps: NDArray[np.int64] | None = None  # DIA: from the diagonal before to each diagonal
 
 
-@dataclass(frozen=True, eq=False)
-class Slots:
-    """What one format streams, in order."""
+class Slots(NamedTuple):
+    """What one format streams, in order. The unit is never sent the `rows` of CSR, DIA or ELL."""
 
-    runs: list[Run]
     rows: NDArray[np.int32]
     columns: NDArray[np.uint16]
     values: NDArray[np.int32]
@@ -35,45 +33,8 @@ class TooManySlots(Exception):
     """The layout was abandoned, as it could not beat a format that was already weighed."""
 
 
-def lay_out(tiles: Tiles, format: str, diagonals: int, most_slots: float = np.inf) -> Slots:
-    """Padding is counted, and refused if need be, before any of it is allocated."""
-    if format == "dia":
-        return _dia(tiles, diagonals, most_slots)
-    if format == "ell":
-        return _ell(tiles, most_slots)
-    runs = [Run(tiles.starts[tile], tile) for tile in tiles.occupied]
-    return Slots(runs, tiles.rows, tiles.columns, tiles.values, tiles.row_ends())
-
-
-def _check_size(format: str, slots: int, tiles: Tiles, most_slots: float) -> None:
-    check_padding(format, slots, len(tiles.values))
-    if slots > most_slots:
-        raise TooManySlots
-
-
-def _ell(tiles: Tiles, most_slots: float) -> Slots:
-    """Within a tile, every occupied row is padded to the longest."""
-    row_starts = np.concatenate([[0], np.flatnonzero(tiles.row_ends()) + 1])
-    lengths = np.diff(row_starts)
-    first_rows = np.searchsorted(row_starts, tiles.starts[tiles.occupied])
-    widths = np.maximum.reduceat(lengths, first_rows)
-    padded_lengths = np.repeat(widths, np.diff(first_rows, append=len(lengths)))
-    padded_starts = np.concatenate([[0], np.cumsum(padded_lengths)])
-    _check_size("ell", int(padded_starts[-1]), tiles, most_slots)
-
-    # Padding repeats the row's last column, which makes its gap zero.
-    copies = np.ones(len(tiles.values), np.int32)
-    copies[row_starts[1:] - 1] += padded_lengths - lengths
-    values = np.zeros(padded_starts[-1], np.int32)
-    values[np.cumsum(copies) - copies] = tiles.values
-    ends = np.zeros(len(values), dtype=bool)
-    ends[padded_starts[1:] - 1] = True
-    runs = list(map(Run, padded_starts[first_rows], tiles.occupied, widths))
-    return Slots(runs, tiles.rows.repeat(copies), tiles.columns.repeat(copies), values, ends)
-
-
 class _Bands(NamedTuple):
-    """A tile's diagonals, in groups that share a pass over the rows that any of them crosses."""
+    """A tile's diagonals, in bands that share a pass over the rows that any of them crosses."""
 
     offsets: NDArray[np.int64]
     first_rows: NDArray[np.int64]
@@ -81,60 +42,99 @@ class _Bands(NamedTuple):
     sizes: NDArray[np.int64]
 
 
-def _dia(tiles: Tiles, diagonals: int, most_slots: float) -> Slots:
-    height = int(tiles.rows.max(initial=0))
-    # Scratch, indexed by offset + height, and shared so that a tile costs only its nonzeros.
-    spans = np.full((height + tiles.width, 2), -1, np.int32)
-    bands, total = [], 0
-    for tile in tiles.occupied:
-        part = slice(tiles.starts[tile], tiles.starts[tile + 1])
-        found = np.sort(_find_diagonals(tiles.rows[part], tiles.columns[part], height, spans))
-        groups = np.arange(0, len(found), diagonals)
-        first_rows = np.minimum.reduceat(spans[found, 0], groups).astype(np.int64)
-        last_rows = np.maximum.reduceat(spans[found, 1], groups)
-        spans[found] = -1
-        widths = np.diff(groups, append=len(found))
-        bands.append(
-            _Bands(found - height, first_rows, widths, widths * (last_rows + 1 - first_rows))
-        )
-        total += int(bands[-1].sizes.sum())
-        _check_size("dia", total, tiles, most_slots)
+def lay_out(
+    tiles: Tiles, format: str, diagonals: int, most_slots: float
+) -> tuple[list[Run], Slots]:
+    """Padding is counted, and refused if need be, before any of it is allocated."""
 
-    slots = Slots(
-        [],
-        np.empty(total, np.int32),
-        np.empty(total, np.uint16),
-        np.zeros(total, np.int32),
-        np.zeros(total, dtype=bool),
-    )
-    ranks = np.empty(len(spans), np.int64)
-    start = 0
-    for tile, band in zip(tiles.occupied, bands, strict=True):
-        starts = start + np.cumsum(band.sizes) - band.sizes
-        start += band.sizes.sum()
-        for group, (first, width) in enumerate(zip(starts, band.widths, strict=True)):
-            offsets = band.offsets[group * diagonals :][:width]
-            steps = np.diff(offsets, prepend=offsets[-1] - 1)
-            slots.runs.append(Run(first, tile, width, steps))
-        _trace_bands(band, starts, tiles.width, slots.rows, slots.columns, slots.ends)
-        ranks[band.offsets + height] = np.arange(len(band.offsets))
-        part = slice(tiles.starts[tile], tiles.starts[tile + 1])
-        rows = tiles.rows[part]
-        group, place = np.divmod(
-            ranks[height - rows.astype(np.int64) + tiles.columns[part]], diagonals
-        )
-        place += starts[group] + (rows - band.first_rows[group]) * band.widths[group]
-        slots.values[place] = tiles.values[part]
-    return slots
+    def check_size(slots: int) -> None:
+        check_padding(format, slots, len(tiles.values))
+        if slots > most_slots:
+            raise TooManySlots
+
+    nonzeros = Slots(tiles.rows, tiles.columns, tiles.values, tiles.row_ends)
+    if format == "dia":
+        return _dia(tiles, nonzeros, diagonals, check_size)
+    if format == "ell":
+        return _ell(tiles, nonzeros, check_size)
+    return [Run(tiles.starts[tile], tile) for tile in tiles.occupied], nonzeros
+
+
+def _blank(count: int) -> Slots:
+    return Slots(*(np.zeros(count, dtype) for dtype in (np.int32, np.uint16, np.int32, np.bool_)))
+
+
+def _within(tiles: Tiles, nonzeros: Slots, tile: int) -> Slots:
+    return Slots(*(each[tiles.starts[tile] : tiles.starts[tile + 1]] for each in nonzeros))
+
+
+def _ell(
+    tiles: Tiles, nonzeros: Slots, check_size: Callable[[int], None]
+) -> tuple[list[Run], Slots]:
+    """Within a tile, every occupied row is padded to the longest."""
+    runs, total = [], 0
+    for tile in tiles.occupied:
+        lengths = np.diff(np.flatnonzero(_within(tiles, nonzeros, tile).ends), prepend=-1)
+        runs.append(Run(total, tile, int(lengths.max())))
+        total += runs[-1].width * len(lengths)
+    check_size(total)
+    slots = _blank(total)
+    for run in runs:
+        _pad_rows(_within(tiles, nonzeros, run.tile), run.start, run.width, slots)
+    return runs, slots
 
 
 @njit(cache=True)
-def _find_diagonals(rows: NDArray, columns: NDArray, height: int, spans: NDArray) -> NDArray:
+def _pad_rows(nonzeros: Slots, start: int, width: int, slots: Slots) -> None:
+    """Padding repeats the row's last column, which makes its gap zero."""
+    slot = start
+    for entry, row in enumerate(nonzeros.rows):
+        slots.values[slot] = nonzeros.values[entry]
+        stop = slot + 1
+        if nonzeros.ends[entry]:
+            start = stop = start + width
+            slots.ends[stop - 1] = True
+        while slot < stop:
+            slots.rows[slot], slots.columns[slot] = row, nonzeros.columns[entry]
+            slot += 1
+
+
+def _dia(
+    tiles: Tiles, nonzeros: Slots, diagonals: int, check_size: Callable[[int], None]
+) -> tuple[list[Run], Slots]:
+    height = int(tiles.rows.max(initial=0))
+    # Scratch, indexed by offset + height, and shared so that a tile costs only its nonzeros.
+    spans = np.full((height + tiles.width, 2), -1, np.int32)
+    bands_by_tile, total = {}, 0
+    for tile in tiles.occupied:
+        found = np.sort(_find_diagonals(_within(tiles, nonzeros, tile), height, spans))
+        firsts = np.arange(0, len(found), diagonals)
+        first_rows = np.minimum.reduceat(spans[found, 0], firsts).astype(np.int64)
+        widths = np.diff(firsts, append=len(found))
+        sizes = widths * (np.maximum.reduceat(spans[found, 1], firsts) - first_rows + 1)
+        spans[found] = -1
+        bands_by_tile[tile] = _Bands(found - height, first_rows, widths, sizes)
+        total += int(sizes.sum())
+        check_size(total)
+
+    runs, slots, start = [], _blank(total), 0
+    for tile, bands in bands_by_tile.items():
+        part = _within(tiles, nonzeros, tile)
+        _fill_bands(part, bands, start, tiles.width, height, spans, slots)
+        for band, size in enumerate(bands.sizes.tolist()):
+            offsets = bands.offsets[band * diagonals :][:diagonals]
+            runs.append(Run(start, tile, len(offsets), np.diff(offsets, prepend=offsets[-1] - 1)))
+            start += size
+    return runs, slots
+
+
+@njit(cache=True)
+def _find_diagonals(nonzeros: Slots, height: int, spans: NDArray) -> NDArray:
     """List the occupied diagonals, and note each one's first and last row in `spans`."""
-    found = np.empty(min(len(rows), len(spans)), np.int64)
+    found = np.empty(min(len(nonzeros.rows), len(spans)), np.int64)
     count = 0
-    for entry, row in enumerate(rows):
-        diagonal = height - row + columns[entry]
+    for entry, row in enumerate(nonzeros.rows):
+        diagonal = height - row + nonzeros.columns[entry]
         if spans[diagonal, 0] < 0:
             spans[diagonal, 0] = row
             found[count] = diagonal
@@ -144,17 +144,30 @@ def _find_diagonals(rows: NDArray, columns: NDArray, height: int, spans: NDArray
 
 
 @njit(cache=True)
-def _trace_bands(
-    band: _Bands, starts: NDArray, tile_width: int, rows: NDArray, columns: NDArray, ends: NDArray
+def _fill_bands(
+    nonzeros: Slots,
+    bands: _Bands,
+    slot: int,
+    tile_width: int,
+    height: int,
+    homes: NDArray,
+    slots: Slots,
 ) -> None:
-    """Give every slot its row and column. Those that fall off the tile wrap, and hold zero."""
-    first_diagonal = 0
-    for group, slot in enumerate(starts):
-        width, first_row = band.widths[group], band.first_rows[group]
-        for row in range(first_row, first_row + band.sizes[group] // width):
-            for diagonal in range(first_diagonal, first_diagonal + width):
-                rows[slot] = row
-                columns[slot] = (row + band.offsets[diagonal]) & (tile_width - 1)
+    """Slots that fall off the tile wrap round, and hold zero. `homes` is scratch."""
+    origins = np.empty(len(bands.widths), np.int64)  # where each band would put row 0
+    first = 0
+    for band, width in enumerate(bands.widths):
+        offsets, first_row = bands.offsets[first : first + width], bands.first_rows[band]
+        origins[band] = slot - first_row * width
+        for place, offset in enumerate(offsets):
+            homes[height + offset] = band, place
+        for row in range(first_row, first_row + bands.sizes[band] // width):
+            for offset in offsets:
+                slots.rows[slot], slots.columns[slot] = row, (row + offset) & (tile_width - 1)
                 slot += 1
-            ends[slot - 1] = True
-        first_diagonal += width
+            slots.ends[slot - 1] = True
+        first += width
+    for entry, row in enumerate(nonzeros.rows):
+        diagonal = height - row + nonzeros.columns[entry]
+        band, place = homes[diagonal, 0], homes[diagonal, 1]
+        slots.values[origins[band] + row * bands.widths[band] + place] = nonzeros.values[entry]

@@ -1,8 +1,5 @@
 """Packs a matrix once, then makes a request for each x and reads y from its reply."""
 
-from __future__ import annotations
-
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -77,28 +74,28 @@ def _choose(params: SpmvParams, matrix: IntegerMatrix, format: str) -> tuple[Pla
     if format not in ("auto", *params.formats):
         raise ValueError(f"this unit was built without {format}; it has {params.formats}")
 
-    @cache
-    def tiles(drop_empty_columns: bool) -> Tiles:
-        return Tiles.cut(matrix, params.tile_columns, drop_empty_columns=drop_empty_columns)
-
-    best, refusal = None, None
+    compact = Tiles.cut(matrix, params.tile_columns, drop_empty_columns=True)
+    has_empty_columns = len(compact.sources) < matrix.shape[1]
+    options: list[tuple[Plan, Cost]] = []
+    refusals = []
     for candidate in params.formats if format == "auto" else (format,):
-        tiled = tiles(candidate != "dia")
-        most_slots = best[1].cycles * params.lanes if best else np.inf
+        tiles = compact
+        if candidate == "dia" and has_empty_columns:
+            tiles = Tiles.cut(matrix, params.tile_columns, drop_empty_columns=False)
+        most_slots = options[0][1].cycles * params.lanes if options else np.inf
         try:
-            slots = lay_out(tiled, candidate, params.diagonals, most_slots)
+            layout = lay_out(tiles, candidate, params.diagonals, most_slots)
         except TooManySlots:
             continue
-        except PaddingError as error:
-            refusal = error
+        except PaddingError as refusal:
+            refusals.append(refusal)
             continue
-        plan = Plan(params, candidate, tiled, slots)
-        cost = _cost(params, plan)
-        if not best or (cost.cycles, cost.stream_bytes) < (best[1].cycles, best[1].stream_bytes):
-            best = plan, cost
-    if not best:
-        raise refusal
-    return best
+        plan = Plan(params, candidate, tiles, *layout)
+        options.append((plan, _cost(params, plan)))
+        options = [min(options, key=lambda option: (option[1].cycles, option[1].stream_bytes))]
+    if not options:
+        raise refusals[0]
+    return options[0]
 
 
 def _cost(params: SpmvParams, plan: Plan) -> Cost:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quadir_hw.spmv.formats import Slots
+from quadir_hw.packet import ceil_div
+from quadir_hw.spmv.formats import Run, Slots
 from quadir_hw.spmv.params import SpmvParams
-from quadir_hw.spmv.slots import Coding, Contents, fit_words, write_words
+from quadir_hw.spmv.slots import Coding, Words, fit_words, write_words
 from quadir_hw.spmv.tables import tabulate
 from quadir_hw.spmv.tiling import Tiles
 from quadir_hw.spmv.words import MARK_BITS, STEP_BITS, Operation, control_word
@@ -26,14 +27,16 @@ class Load(NamedTuple):
 class Plan:
     """The body of one request: `length` words, of which `vector_words` carry x."""
 
-    def __init__(self, params: SpmvParams, format: str, tiles: Tiles, slots: Slots) -> None:
-        self._params = params
+    def __init__(
+        self, params: SpmvParams, format: str, tiles: Tiles, runs: list[Run], slots: Slots
+    ) -> None:
+        self._params, self._runs, self._slots = params, runs, slots
         self._coding = Coding(
             np.array([params.slot_bits(count) for count in range(1, params.lanes + 1)]),
             params.lane_bits,
             params.column_bits,
             MARK_BITS[format],
-            format != "dia",
+            has_gaps=format != "dia",
         )
         self.format = format
         self.length = self.vector_words = 0
@@ -41,27 +44,22 @@ class Plan:
         self._fixed_loads: list[Load] = []
 
         self._tables = tabulate(slots.values, params.table_entries)
-        self._contents = Contents(
-            slots.rows, slots.columns, slots.values, self._tables.indexes, slots.ends
-        )
-        cuts, self._tabled = self._choose_segments([run.start for run in slots.runs])
-        self._words = fit_words(self._coding, self._contents, cuts, self._tabled)
-        self._places = self._order_segments(tiles, slots, cuts)
+        cuts, self._tabled, self._words = self._choose_segments()
+        self._places = self._order_segments(tiles, cuts)
 
-        word_starts = np.cumsum(self._words.counts, dtype=np.int64) - self._words.counts
+        first_slots = np.cumsum(self._words.counts, dtype=np.int64) - self._words.counts
         self._ends = slots.ends
         if format == "coo":
             # The unit compares rows only within a word, so every word ends a sum.
             self._ends = slots.ends.copy()
-            self._ends[word_starts - 1] = True
+            self._ends[first_slots - 1] = True
+        sums = np.add.reduceat(self._ends.view(np.uint8), first_slots, dtype=np.uint8)
         self.sums_per_word = np.zeros(self.length, np.uint8)
-        self.sums_per_word[self._places] = np.add.reduceat(
-            self._ends.view(np.uint8), word_starts, dtype=np.uint8
-        )
+        self.sums_per_word[self._places] = sums
 
     def rows_of_sums(self) -> NDArray[np.int32]:
         """The row to which each sum of the reply belongs."""
-        return self._contents.rows[self._ends]
+        return self._slots.rows[np.flatnonzero(self._ends)]
 
     def body(self) -> NDArray[np.uint8]:
         """The bytes of the body, with zeros in place of x."""
@@ -70,49 +68,57 @@ class Plan:
         for place, entries in self._fixed_loads:
             body[place * word_bytes :][: entries.nbytes] = entries.view(np.uint8)
         limbs = body.view(np.uint64).reshape(-1, word_bytes // 8)
-        write_words(self._coding, self._contents, self._words, self._tabled, self._places, limbs)
+        contents = self._slots, self._tables.indexes
+        write_words(self._coding, *contents, self._words, self._tabled, self._places, limbs)
         return body
 
-    def _choose_segments(
-        self, run_starts: list[int]
-    ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    def _choose_segments(self) -> tuple[NDArray[np.int64], NDArray[np.bool_], Words]:
         """Cut the slots where a run or a table starts. A block gets a table if that saves words."""
-        block_starts = self._tables.starts[:-1]
-        run_cuts = np.array([*run_starts, len(self._contents.values)], np.int64)
-        cuts = np.union1d(run_cuts, self._tables.starts)
-        block_cuts = np.searchsorted(cuts, self._tables.starts)
-        direct, indexed = (
-            np.diff(fit_words(self._coding, self._contents, cuts, choice).starts[block_cuts])
-            for choice in (np.zeros(len(cuts) - 1, dtype=bool), np.ones(len(cuts) - 1, dtype=bool))
-        )
-        sizes = np.array([len(self._table(block)) for block in range(len(block_starts))], np.int64)
-        pays = indexed + 1 + -(-sizes // self._params.entries_per_word) < direct
+        params, block_starts = self._params, self._tables.starts
+        run_starts = np.array([*(run.start for run in self._runs), block_starts[-1]], np.int64)
+        cuts = np.union1d(run_starts, block_starts)
+        block_cuts = np.searchsorted(cuts, block_starts)
+        sizes = [len(self._table(block)) for block in range(len(block_starts) - 1)]
+        table_words = 1 + ceil_div(np.array(sizes, np.int64), params.entries_per_word)
 
-        needed = pays | np.roll(pays, 1)  # neighbours with no table share a segment
-        cuts = np.union1d(run_cuts, block_starts[needed])
-        return cuts, pays[np.searchsorted(block_starts, cuts[:-1], side="right") - 1]
+        words = self._fit(cuts, np.zeros(len(cuts) - 1, dtype=bool))
+        worth = np.diff(words.starts[block_cuts]) - table_words
+        # A table cannot pay if even words that fill every lane would be too many.
+        pays = np.diff(block_starts) < worth * params.lanes
+        if pays.any():
+            indexed = self._fit(cuts, np.ones(len(cuts) - 1, dtype=bool))
+            pays = np.diff(indexed.starts[block_cuts]) < worth
+            words = indexed if pays.all() else words
+        if len(pays) > 1 and not pays.all():
+            # Neighbours that have no table share a segment.
+            cuts = np.union1d(run_starts, block_starts[:-1][pays | np.roll(pays, 1)])
+            tabled = pays[np.searchsorted(block_starts, cuts[:-1], side="right") - 1]
+            return cuts, tabled, self._fit(cuts, tabled)
+        return cuts, np.full(len(cuts) - 1, pays.all()), words
+
+    def _fit(self, cuts: NDArray[np.int64], tabled: NDArray[np.bool_]) -> Words:
+        return fit_words(self._coding, self._slots, self._tables.indexes, cuts, tabled)
 
     def _table(self, block: int) -> NDArray[np.int32]:
         capacity = self._params.table_entries
         return self._tables.entries[block * capacity : (block + 1) * capacity]
 
-    def _order_segments(self, tiles: Tiles, slots: Slots, cuts: NDArray) -> NDArray[np.int64]:
+    def _order_segments(self, tiles: Tiles, cuts: NDArray[np.int64]) -> NDArray[np.int64]:
         """Put each load before the first segment that needs it. Return each matrix word's place."""
-        run_starts = [run.start for run in slots.runs]
         blocks = {start: block for block, start in enumerate(self._tables.starts.tolist())}
         places = np.arange(len(self._words.counts))
         tile = None
         for segment, start in enumerate(cuts[:-1].tolist()):
-            run = slots.runs[bisect_right(run_starts, start) - 1]
+            run = self._runs[bisect_right(self._runs, start, key=lambda run: run.start) - 1]
             if run.tile != tile:
                 tile = run.tile
                 sources = tiles.sources_of(tile)
-                words = -(-len(sources) // self._params.entries_per_word)
+                words = ceil_div(len(sources), self._params.entries_per_word)
                 self.vector_loads.append(Load(self._add(Operation.VECTOR, words), sources))
                 self.vector_words += words
             if self._tabled[segment] and start in blocks:
                 self._add_load(Operation.TABLE, self._table(blocks[start]))
-            column = int(slots.columns[start])
+            column = int(self._slots.columns[start])
             if run.steps is not None:
                 column -= int(run.steps[(start - run.start) % run.width])
                 if start == run.start:
@@ -122,7 +128,7 @@ class Plan:
                 Operation[self.format.upper()],
                 stop - first,
                 tabled=int(self._tabled[segment]),
-                last_slot=int(run.width) - 1,
+                last_slot=run.width - 1,
                 column=column % tiles.width,
             )
             places[first:stop] += place - first
@@ -141,5 +147,5 @@ class Plan:
         return self.length - words
 
     def _add_load(self, operation: Operation, entries: NDArray) -> None:
-        words = -(-8 * entries.nbytes // self._params.word_bits)
+        words = ceil_div(8 * entries.nbytes, self._params.word_bits)
         self._fixed_loads.append(Load(self._add(operation, words), entries))

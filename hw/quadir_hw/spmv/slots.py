@@ -7,6 +7,7 @@ from numba import njit
 from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
+from quadir_hw.spmv.formats import Slots
 from quadir_hw.spmv.words import COO_ROW_BITS, GAP_WIDTH_BITS
 
 
@@ -18,16 +19,6 @@ class Coding(NamedTuple):
     column_bits: int
     mark_bits: int
     has_gaps: bool
-
-
-class Contents(NamedTuple):
-    """One entry for each slot."""
-
-    rows: NDArray[np.int32]
-    columns: NDArray[np.uint16]
-    values: NDArray[np.int32]
-    indexes: NDArray[np.uint16]
-    ends: NDArray[np.bool_]
 
 
 class Words(NamedTuple):
@@ -51,9 +42,11 @@ def _gap(column: int, previous: int, column_bits: int) -> int:
 
 
 @njit(cache=True)
-def fit_words(coding: Coding, slots: Contents, cuts: NDArray, tabled: NDArray) -> Words:
+def fit_words(
+    coding: Coding, slots: Slots, indexes: NDArray, cuts: NDArray, tabled: NDArray
+) -> Words:
     """Segment `s` holds slots `cuts[s]:cuts[s + 1]`. Filling each word in turn takes the fewest."""
-    rows, columns, values, indexes, _ = slots
+    rows, columns, values, _ = slots
     room = coding.slot_bits - coding.mark_bits
     starts = np.zeros(len(cuts), np.int64)
     counts = np.empty(len(values), np.uint8)
@@ -88,14 +81,15 @@ def fit_words(coding: Coding, slots: Contents, cuts: NDArray, tabled: NDArray) -
 @njit(cache=True)
 def write_words(
     coding: Coding,
-    slots: Contents,
+    slots: Slots,
+    indexes: NDArray,
     words: Words,
     tabled: NDArray,
     places: NDArray,
     body: NDArray[np.uint64],
 ) -> None:
     """Write matrix word `w` to row `places[w]` of `body`, which starts as zeros."""
-    rows, columns, values, indexes, ends = slots
+    rows, columns, values, ends = slots
     slot = 0
     for segment, by_index in enumerate(tabled):
         previous = columns[slot]

@@ -11,7 +11,7 @@ _BUCKETS_PER_ENTRY = 8
 
 
 class Tables(NamedTuple):
-    """Block `b` covers slots `starts[b]:starts[b + 1]`. Its table begins at `entries[b * capacity]`."""
+    """Block `b` is slots `starts[b]:starts[b + 1]`. Its table starts at `entries[b * capacity]`."""
 
     starts: NDArray[np.int64]
     entries: NDArray[np.int32]

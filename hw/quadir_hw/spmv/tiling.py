@@ -1,12 +1,14 @@
 """Cuts a matrix into column tiles, each as wide as the unit's buffer for x."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from quadir_hw.packet import ceil_div
 from quadir_hw.spmv.job import IntegerMatrix
 
 MOST_ROWS = np.iinfo(np.int32).max
@@ -37,7 +39,7 @@ class Tiles:
             if not sent.all():
                 indices = (np.cumsum(sent, dtype=indices.dtype) - 1)[indices]
         sources = np.flatnonzero(sent)
-        tiles = -(-len(sources) // width)
+        tiles = ceil_div(len(sources), width)
         column_bits = width.bit_length() - 1
         by_tile = _sort_by_tile(matrix.indptr, indices, matrix.values, tiles, column_bits)
         return cls(width, sources, *by_tile)
@@ -50,6 +52,7 @@ class Tiles:
     def sources_of(self, tile: int) -> NDArray[np.int64]:
         return self.sources[tile * self.width : (tile + 1) * self.width]
 
+    @cached_property
     def row_ends(self) -> NDArray[np.bool_]:
         """Whether each nonzero is the last of its row in its tile."""
         ends = np.empty(len(self.rows), dtype=bool)
