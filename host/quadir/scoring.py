@@ -22,7 +22,7 @@ MAX_TABLE_BITS = 32
 # Rounding may add this share to the squared error that the codes already carry.
 ROUNDING_SHARE = 0.01
 # Float tables are made for this many entries at a time, however many weight vectors there are.
-_BATCH_ENTRIES = 1 << 21
+_BATCH_ENTRIES = 1 << 18
 
 _thread_pools = functools.cache(ThreadpoolController)
 _limiting = threading.RLock()
@@ -141,13 +141,14 @@ def least_bits(noise: ArrayLike, error: ArrayLike) -> NDArray[np.int64]:
 
     Rounding to a width adds an RMS error of `noise / largest_entry(width)`.
     """
-    rounding = np.outer(1 / largest_entry(np.arange(MIN_TABLE_BITS, MAX_TABLE_BITS)), noise)
+    widths = np.arange(MIN_TABLE_BITS, MAX_TABLE_BITS)
+    rounding = np.outer(1 / largest_entry(widths), np.asarray(noise, dtype=np.float64))
     return MIN_TABLE_BITS + (rounding > np.multiply(ROUNDING_SHARE**0.5, error)).sum(axis=0)
 
 
 def centre_and_reach(tables: NDArray[np.float64]) -> tuple[NDArray, NDArray]:
     """The middle of each window's entries, which costs no bits as an offset, and their reach."""
-    low, high = tables.min(axis=2) / 2, tables.max(axis=2) / 2
+    low, high = tables.min(axis=-1) / 2, tables.max(axis=-1) / 2
     return high + low, high - low
 
 

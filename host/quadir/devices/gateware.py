@@ -58,7 +58,8 @@ class GatewareDevice(Device):
     def kernel_for(self, suited: Params) -> Params:
         """Turn to the kernel that will run a job which `suited` fits, and say what it is."""
         wanted = self._fixed or suited
-        opened = self._links[wanted] = self._links.pop(wanted, None) or self._open(wanted)
+        opened = self._links.pop(wanted) if wanted in self._links else self._open(wanted)
+        self._links[wanted] = opened
         if len(self._links) > _OPEN_LINKS:
             self._links.pop(next(iter(self._links)))[0].close()
         self._link, self.params = opened
@@ -134,7 +135,6 @@ class GatewareDevice(Device):
         return total
 
     def _reconstruct(self, job: ReconstructJob) -> NDArray[np.int32]:
-
         params = self.kernel_for(ReconstructParams.for_job(job, port_bits=self.port_bits))
         params.require_fit(job)
         replies = self.exchange(reconstruct_packets.pack(params, job), table_requests=1)

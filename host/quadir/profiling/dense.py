@@ -128,7 +128,7 @@ class _Workload:
             wrong = sum(np.count_nonzero(part != self._expected[: len(part)]) for part in parts)
             # The next call may get the same memory, and must not pass on these results.
             results.fill(np.nan)
-            return wrong
+            return int(wrong)
 
         timing = measure(partial(self._call, self._device, codes, out), self._repeats, check)
         last = runs[-1]

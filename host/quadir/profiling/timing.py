@@ -6,7 +6,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, SupportsInt, TypeVar
 
 Result = TypeVar("Result")
 
@@ -38,7 +38,9 @@ class Timing:
 
 
 def measure(
-    call: Callable[[], Result], repeats: int = 5, check: Callable[[Result], int] | None = None
+    call: Callable[[], Result],
+    repeats: int = 5,
+    check: Callable[[Result], SupportsInt] | None = None,
 ) -> Timing:
     """Time `repeats` calls after one for warm-up. `check` counts a result's mismatches, untimed."""
     if repeats < 1:
@@ -49,6 +51,6 @@ def measure(
         start = time.perf_counter()
         result = call()
         samples.append(time.perf_counter() - start)
-        mismatches += check(result) if check else 0
+        mismatches += int(check(result)) if check else 0
         del result
-    return Timing(tuple(samples), int(mismatches))
+    return Timing(tuple(samples), mismatches)

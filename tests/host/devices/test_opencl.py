@@ -1,4 +1,5 @@
 import copy
+import multiprocessing
 import tracemalloc
 
 import numpy as np
@@ -93,6 +94,13 @@ def test_codes_are_not_copied_whole(staged):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert peak < codes.nbytes / 4
+
+
+def test_a_forked_process_is_refused_and_does_not_hang():
+    open_device("opencl").run_weighted_sum(sum_job(row_bytes=32))
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        with pytest.raises(OpenCLError, match="spawn"):
+            pool.apply_async(open_device, ["opencl"]).get(60)
 
 
 def test_a_repeated_call_builds_nothing(monkeypatch):

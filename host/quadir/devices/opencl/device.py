@@ -115,8 +115,10 @@ class OpenCLDevice(Device):
     def _decode(self, tables: RowTables, codes: NDArray[np.uint8], out: NDArray) -> None:
         if not self.runtime.has_float64:
             return super()._decode(tables, codes, out)
-        load = partial(ReconstructKernel, self.runtime, tables.job(codes))
-        self.stream(self._scaling_kernel(tables, load), codes, out)
+        kernel = self._scaling_kernel(
+            tables, lambda scaling: ReconstructKernel(self.runtime, tables.job(codes), scaling)
+        )
+        self.stream(kernel, codes, out)
 
     def _scaling_kernel(
         self, tables: ScoreTables | RowTables, load: Callable[[tuple[NDArray, ...]], RowKernel]

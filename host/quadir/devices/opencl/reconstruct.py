@@ -60,5 +60,5 @@ class ReconstructKernel:
         latent = self._latent[queue]
         looked_up = self._lookup.launch(rows, queue, codes, latent)
         grid = self._runtime.grid(-(-rows // _ROWS), self._groups)
-        arguments = latent, results, np.uint32(rows), *self._sizes, *self._constants
-        return [*looked_up, self._kernel(queue, *grid, *arguments)]
+        sizes = np.uint32(rows), *self._sizes
+        return [*looked_up, self._kernel(queue, *grid, latent, results, *sizes, *self._constants)]

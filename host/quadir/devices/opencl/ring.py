@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyopencl as cl
@@ -118,7 +118,7 @@ class StagedRing(Ring):
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
         buffer = cl.Buffer(self._runtime.context, flags, size)
-        access = cl.map_flags.READ | cl.map_flags.WRITE
+        access = cast(cl.map_flags, cl.map_flags.READ | cl.map_flags.WRITE)
         array, _ = cl.enqueue_map_buffer(self._queues[0], buffer, access, 0, shape, np.dtype(dtype))
         self._locked[id(array)] = array
         return array

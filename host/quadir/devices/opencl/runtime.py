@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import re
 import threading
 from collections.abc import Iterator
@@ -18,15 +19,25 @@ class OpenCLError(RuntimeError):
     """There is no OpenCL runtime, or it failed."""
 
 
+_first_user = functools.cache(os.getpid)
+
+
 @contextmanager
 def opencl_errors() -> Iterator[None]:
     """Turn PyOpenCL's own exceptions into `OpenCLError`."""
+    if _first_user() != os.getpid():
+        # The runtime's threads did not survive the fork, so any call would wait for ever.
+        raise OpenCLError(
+            "OpenCL cannot run in a process forked from one that has used it: "
+            "start workers with multiprocessing's spawn or forkserver method"
+        )
     try:
         yield
     except cl.Error as error:
         raise OpenCLError(f"OpenCL failed: {error}") from error
 
 
+@opencl_errors()
 def installed_devices() -> dict[str, cl.Device]:
     """Every OpenCL device, by its `opencl:P.D` name."""
     try:

@@ -64,7 +64,7 @@ def byte_tables(tables: NDArray[np.int32], lanes: int) -> NDArray[np.signedinteg
     vectors, windows, levels = tables.shape
     peaks = np.maximum(tables.max(axis=2), -tables.min(axis=2).astype(np.int64))
     dtype = np.int32 if peaks.sum(axis=1).max() < 2**31 else np.int64
-    padded = np.zeros((-(-vectors // lanes) * lanes, windows, levels), dtype)
+    padded: NDArray = np.zeros((-(-vectors // lanes) * lanes, windows, levels), dtype)
     padded[:vectors] = tables
     if levels == 16:
         padded = padded[:, 1::2, :, None] + padded[:, 0::2, None, :]
