@@ -1,3 +1,5 @@
+import numpy as np
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -9,3 +11,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def spectra():
+    """600 smooth rows of 24 columns, of which a few directions hold most of the energy."""
+    rng = np.random.default_rng(0)
+    shapes = np.cos(np.outer(np.arange(24), np.linspace(0, np.pi, 24)))
+    rows = 50 + 10 * (rng.standard_normal((600, 24)) * 0.7 ** np.arange(24)) @ shapes
+    return rows.astype(np.float32)

@@ -15,8 +15,8 @@ _HOMES = {
     "read_vectors": "readers",
     "read_codes": "codes_file",
     "encode_to_file": "encoding",
-    "read_sparse": "sparse",
-    "solve": "sparse",
+    "read_sparse": "sparse.readers",
+    "solve": "sparse.solver",
 }
 __all__ = list(_HOMES)
 

@@ -3,7 +3,8 @@
 import json
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,34 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch folder, whose entries move into `path` if the block succeeds."""
+    target = Path(path)
+    if target.is_file():
+        raise ValueError(f"{target} is a file; name a folder to write to")
+    is_new = not target.exists()
+    target.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".", dir=target) as scratch:
+            yield Path(scratch)
+            for file in sorted(Path(scratch).rglob("*")):
+                if file.is_file():
+                    destination = target / file.relative_to(scratch)
+                    destination.parent.mkdir(parents=True, exist_ok=True)
+                    file.replace(destination)
+    finally:
+        if is_new and not any(target.iterdir()):
+            target.rmdir()
+
+
+def write_texts(folder: Path, files: Mapping[str, str]) -> None:
+    """Fill a scratch folder from a mapping of relative paths to their text."""
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8", newline="\n")
 
 
 def write_json(path: str | os.PathLike[str], document: Any) -> None:

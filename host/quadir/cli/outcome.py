@@ -1,6 +1,7 @@
 """What a command hands back: one report, for programs and for people."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 
@@ -19,6 +20,10 @@ class Outcome:
         self.failure = self.failure or part.failure
         return self
 
+    def wrote(self, *paths: Path) -> Self:
+        names = [str(path) for path in paths]
+        return self.include(Outcome({"wrote": names}, [("Wrote", ", ".join(names))]))
+
     def text(self) -> str:
         width = max((len(label) for label, _ in self.lines), default=0)
         return "\n".join(f"{label:<{width}}  {text}".rstrip() for label, text in self.lines)
@@ -29,5 +34,5 @@ def si(value: float, unit: str = "") -> str:
     rounded = float(f"{value:.3g}")
     for size, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(rounded) >= size:
-            return f"{rounded / size:.3g} {prefix}{unit}"
+            return f"{rounded / size:.3g} {prefix}{' ' * unit[:1].islower()}{unit}"
     return f"{rounded:.3g} {unit}".rstrip()

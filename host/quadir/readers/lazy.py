@@ -109,6 +109,12 @@ Rows = NDArray[Any] | LazyRows
 
 def row_blocks(rows: Rows, width: int, start: int = 0) -> Iterator[tuple[int, NDArray[Any]]]:
     """Each block with its first row's index, sized so that `width` floats a row stay small."""
-    step = max(1, BLOCK_BYTES // (4 * width))
+    step = max(1, BLOCK_BYTES // (8 * width))
     for first in range(start, len(rows), step):
         yield first, np.asarray(rows[first : first + step])
+
+
+def spread(rows: int, count: int) -> NDArray[np.int64]:
+    """The indexes of up to `count` rows, evenly spaced, since real files are sorted."""
+    count = min(count, rows)
+    return np.arange(count) * rows // count

@@ -13,8 +13,12 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
+from quadir.cli import options
+from quadir.cli.coding import add_codec_arguments
+from quadir.cli.data import add_data_arguments
 from quadir.cli.outcome import Outcome
 from quadir.devices.base import Device
 from quadir_hw.kernel import KernelParams
@@ -29,6 +33,7 @@ class Traffic(NamedTuple):
     requests: list[Request]
     replies: list[NDArray[Any]]
     meaning: dict[str, Any]
+    constants: dict[str, NDArray[np.float64]] | None = None  # scales and offsets
 
 
 class Workload(ABC):
@@ -40,6 +45,10 @@ class Workload(ABC):
     @abstractmethod
     def compute(self, device: Device) -> NDArray[Any]:
         """The results, one entry or row per row of the input. Equal on every device."""
+
+    def shortened(self, cycles: int) -> "Workload":
+        """As much of the job as takes about this many clocks, if a part of it is a job."""
+        return self
 
     @abstractmethod
     def rate(self, device: Device) -> Outcome:
@@ -59,11 +68,44 @@ def kernel_module(name: str) -> ModuleType:
 
 
 def add_kernel_arguments(parser: argparse.ArgumentParser, kernels: tuple[str, ...]) -> None:
-    parser.add_argument(
+    group = parser.add_argument_group("kernel")
+    group.add_argument(
         "--kernel", choices=kernels, default=kernels[0], type=lambda name: name.replace("-", "_")
     )
-    parser.add_argument(
+    group.add_argument(
         "--port-bits", type=int, default=512, metavar="N", help="stream width, 32 to 512 (512)"
     )
     for name in kernels:
-        kernel_module(name).add_arguments(parser.add_argument_group(f"--kernel {name}"))
+        own = parser.add_argument_group(f"--kernel {name}")
+        kernel_module(name).add_arguments(own)
+        parser.set_defaults(**{f"{name}_options": own._group_actions})
+
+
+def add_job_arguments(parser: argparse.ArgumentParser) -> None:
+    """The input and options of a command that takes any kernel."""
+    parser.add_argument(
+        "inputs",
+        nargs="*",
+        metavar="INPUT",
+        help="rows, a file of codes or, for spmv, a sparse matrix",
+    )
+    options.add_weights(parser, "to score the rows with (one at random)")
+    parser.add_argument("--rows", type=options.positive, metavar="N", help="how many rows to use")
+    add_kernel_arguments(parser, KERNELS)
+    add_codec_arguments(parser)
+    add_data_arguments(parser)
+
+
+def chosen_kernel(args: argparse.Namespace) -> ModuleType:
+    """The module of `--kernel`. Another kernel's option is refused, as it would have no effect."""
+    for name in set(KERNELS) - {args.kernel}:
+        for option in vars(args).get(f"{name}_options", ()):
+            if getattr(args, option.dest) != option.default:
+                raise ValueError(f"{option.option_strings[0]} needs --kernel {name}")
+    return kernel_module(args.kernel)
+
+
+def describe_kernel(params: KernelParams) -> Outcome:
+    description = params.describe()
+    settings = ", ".join(f"{name}={value}" for name, value in description["parameters"].items())
+    return Outcome({"gateware": description}, [("Kernel", f"{params.kernel}: {settings}")])

@@ -1,0 +1,28 @@
+"""`quadir profile`."""
+
+import argparse
+
+from quadir.cli import options
+from quadir.cli.kernels import add_job_arguments, chosen_kernel
+from quadir.cli.outcome import Outcome
+from quadir.cli.streaming import default_device
+from quadir.devices import open_device
+from quadir.outputs import write_json
+from quadir_sim.links import SIMULATORS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Without an input, bundled data is used. Rows repeat up to a steady size."
+    options.add_device(parser)
+    options.add_report_folder(parser)
+    add_job_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> Outcome:
+    workload = chosen_kernel(args).workload(args)
+    name = args.device or default_device()
+    with open_device(name, **({"params": workload.params} if name in SIMULATORS else {})) as device:
+        outcome = workload.description.include(workload.profile(device), "stream")
+    if args.out:
+        write_json(args.out / "report.json", outcome.report)
+    return outcome

@@ -1,0 +1,53 @@
+"""Checks a workload's gateware against the golden model."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quadir import progress
+from quadir.cli.kernels import Workload
+from quadir.cli.outcome import Outcome
+from quadir.devices import open_device
+from quadir_sim.tools import missing_tools
+
+# Clocks that each simulator gets by default: some seconds' worth.
+CYCLES = {"cocotb": 4096, "amaranth": 2048, "verilator": 20_000_000}
+PAUSE_SHARE = 0.3
+
+
+def default_simulator() -> str:
+    return "amaranth" if missing_tools("cocotb") else "cocotb"
+
+
+def _compare(workload: Workload, simulator: str, **options: Any) -> tuple[int, int, Outcome]:
+    """Rows, mismatches, and how busy the pipeline was."""
+    with open_device("numpy") as golden:
+        expected = workload.compute(golden)
+    with open_device(simulator, params=workload.params, **options) as device:
+        mismatches = int(np.count_nonzero(workload.compute(device) != expected))
+        return len(expected), mismatches, workload.rate(device)
+
+
+def verify(
+    workload: Workload, simulator: str, *, whole: bool, seed: int, waves: Path | None = None
+) -> Outcome:
+    """Run at full rate, then a part again with random gaps and stalls."""
+    progress.step(f"Simulating on {simulator}")
+    cycles = CYCLES[simulator]
+    steady = workload if whole else workload.shortened(cycles)
+    rows, mismatches, rate = _compare(steady, simulator, waves=waves)
+    paused_rows, paused_mismatches, _ = _compare(
+        steady.shortened(cycles // 16), simulator, gap=PAUSE_SHARE, stall=PAUSE_SHARE, seed=seed
+    )
+    mismatches += paused_mismatches
+    report = {
+        "simulator": simulator,
+        "rows": rows,
+        "rows_under_stalls": paused_rows,
+        "mismatches": mismatches,
+    }
+    text = f"{mismatches:,} mismatches in {rows:,} rows on {simulator}, "
+    text += f"and {paused_rows:,} again under random stalls"
+    failure = f"{mismatches:,} results of the gateware differ from the golden model"
+    return Outcome(report, [("Simulation", text)], failure if mismatches else None).include(rate)

@@ -1,0 +1,120 @@
+"""The stored form of codes: a 4,096-byte header, then the rows end to end."""
+
+import json
+import os
+import zlib
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quadir.codecs.decoder import Decoder
+from quadir.codecs.storage import load_decoder
+from quadir.readers.lazy import BLOCK_BYTES, LazyRows, Stored
+
+MAGIC = b"QUADIR CODES\n"
+VERSION = 1
+HEADER_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class CodesHeader:
+    rows: int
+    row_bytes: int
+    crc32: int
+    algorithm: str
+    codec_fingerprint: str
+    codec_path: str  # relative to the codes, so that the pair can be moved together
+
+    def to_bytes(self, **extra: Any) -> bytes:
+        text = json.dumps({"version": VERSION, **asdict(self), **extra}).encode()
+        if len(MAGIC + text) >= HEADER_BYTES:
+            raise ValueError(f"the codec's path is too long to record: {self.codec_path}")
+        return (MAGIC + text).ljust(HEADER_BYTES - 1) + b"\n"
+
+
+def is_codes_file(path: str | os.PathLike[str]) -> bool:
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as stream:
+        return stream.read(len(MAGIC)) == MAGIC
+
+
+def read_header(path: Path) -> tuple[CodesHeader, dict[str, Any]]:
+    """The header, and any other entries stored with it."""
+    with path.open("rb") as stream:
+        raw = stream.read(HEADER_BYTES)
+    if not raw.startswith(MAGIC):
+        raise ValueError(f"{path} is not a file of Quadir codes; `quadir encode` makes those")
+    damaged = ValueError(f"{path} is truncated or damaged: its header cannot be read")
+    try:
+        entries = json.loads(raw[len(MAGIC) :])
+        version = entries.pop("version")
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise damaged from None
+    if version != VERSION:
+        raise ValueError(f"{path} has format version {version}; this Quadir reads {VERSION}")
+    if not all(type(entries.get(n)) is kind for n, kind in get_type_hints(CodesHeader).items()):
+        raise damaged
+    header = CodesHeader(**{field.name: entries.pop(field.name) for field in fields(CodesHeader)})
+    return header, entries
+
+
+def checksum(path: Path, size: int) -> int:
+    """CRC-32 of the first `size` bytes of codes."""
+    crc = 0
+    with path.open("rb") as stream:
+        stream.seek(HEADER_BYTES)
+        for start in range(0, size, BLOCK_BYTES):
+            crc = zlib.crc32(stream.read(min(BLOCK_BYTES, size - start)), crc)
+    return crc
+
+
+def _find_codec(path: Path, header: CodesHeader) -> Decoder:
+    recorded = path.resolve().parent / header.codec_path
+    if not recorded.is_file():
+        raise ValueError(
+            f"{path} was made by the codec {header.codec_path}, which is no longer there; "
+            "name its new place with --codec FILE"
+        )
+    return load_decoder(recorded)
+
+
+def open_codes(
+    path: str | os.PathLike[str], codec: Decoder | None = None
+) -> tuple[Decoder, LazyRows]:
+    """Check a codes file, and give its codec and its rows, unread."""
+    path = Path(path)
+    header, extra = read_header(path)
+    if "resume" in extra:
+        raise ValueError(f"{path} is an unfinished encode; run the same command to finish it")
+    codec = _find_codec(path, header) if codec is None else codec
+    if codec.fingerprint != header.codec_fingerprint:
+        raise ValueError(
+            f"{path} was made by another codec ({header.algorithm}, "
+            f"{header.codec_fingerprint[:12]}, saved then as {header.codec_path}), "
+            f"not this one ({codec.algorithm}, {codec.fingerprint[:12]})"
+        )
+    size, stored = header.rows * header.row_bytes, path.stat().st_size - HEADER_BYTES
+    if stored != size or header.row_bytes != codec.form_.row_bytes:
+        raise ValueError(
+            f"{path} is truncated or damaged: it should hold {size:,} bytes of codes, "
+            f"but holds {max(stored, 0):,}"
+        )
+    if checksum(path, size) != header.crc32:
+        raise ValueError(f"{path} is damaged: its codes do not match their checksum")
+    shape = (header.rows, header.row_bytes)
+    return codec, LazyRows([Stored(path, HEADER_BYTES, np.dtype(np.uint8), shape)])
+
+
+def read_codes(
+    path: str | os.PathLike[str], codec: Decoder | None = None
+) -> tuple[Decoder, NDArray[np.uint8]]:
+    """The decoding half of the codec that made a codes file, and its codes, mapped from disk.
+
+    The codec is found where the file says, unless given. Any other codec is refused.
+    """
+    codec, rows = open_codes(path, codec)
+    return codec, np.memmap(path, np.uint8, "r", HEADER_BYTES, rows.shape)

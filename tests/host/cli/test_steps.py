@@ -1,0 +1,164 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import quadir
+from quadir.cli import COMMANDS, main
+from quadir_sim import tools
+
+PAPER = "--codec paper --components 4 --word-bits 6"
+
+
+def test_help_and_import_load_no_heavy_library():
+    code = "import sys, quadir.cli\ntry: quadir.cli.main(['--help'])\nfinally: print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "quadir.cli" in loaded.split()
+    assert not {"numpy", "amaranth", "sklearn", "pyopencl"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([command, "--help"])
+    assert f"quadir {command}" in capsys.readouterr().out
+
+
+def test_fit_encode_and_decode_match_the_library(cli, spectra):
+    cli.text("fit data.npy --bits 24 --seed 3 --out a.quadir")
+    report = cli.report("encode data.npy --codec a.quadir --out deep/a.codes")
+    cli.text("decode deep/a.codes --out back.csv")
+    codec = quadir.Quadir(bits=24, random_state=3).fit(spectra)
+    decoded = codec.decode(codec.encode(spectra))
+    np.testing.assert_array_equal(quadir.read_rows("back.csv"), decoded)
+    ratio = np.square(spectra - codec.form_.mean).sum() / np.square(spectra - decoded).sum()
+    assert report["encoded"]["snr_db"] == pytest.approx(10 * np.log10(ratio), abs=1e-3)
+
+
+def test_encode_can_fit_its_own_codec_and_no_other_decodes_the_codes(cli):
+    cli.text(f"encode data.npy {PAPER} --out p.codes")
+    assert cli.report(f"decode p.codes {PAPER}")["algorithm"] == quadir.FixedPointQuadir.algorithm
+    for other in ("codec.quadir", "quadir", "paper --components 5"):
+        assert "another codec" in cli.error(f"decode p.codes --codec {other}")
+
+
+def test_encode_fails_on_data_that_misses_the_target(cli, spectra):
+    cli.text("fit data.npy --snr 15 --out t.quadir")
+    np.save("drifted.npy", np.random.default_rng(0).permuted(spectra, axis=1))
+    assert "fitted for 15 dB" in cli.error("encode drifted.npy --codec t.quadir --out d.codes")
+    assert not list(Path().glob("*d.codes*"))
+
+
+@pytest.mark.parametrize("device", ["numpy", "opencl", "cocotb"])
+def test_score_gives_the_librarys_scores_and_their_errors(cli, spectra, device):
+    weights = np.random.default_rng(5).standard_normal((24, 11))
+    np.savetxt("w.csv", weights.T, delimiter=",")
+    report = cli.report(f"score rows.codes --weights w.csv --device {device}")
+    with quadir.open_device("numpy") as golden:
+        expected = golden.weighted_sum(*quadir.read_codes("rows.codes"), weights)
+    np.testing.assert_array_equal(np.load("scores.npy"), expected)
+    actual = np.sqrt(np.square(expected - spectra @ weights).mean(axis=0))
+    stated = np.array([score["rms_error"] for score in report["scores"]])
+    assert (actual < 1.5 * stated).all()
+    assert (stated < 4 * actual).all()
+
+
+def test_one_weight_vector_gives_one_score_a_row(cli):
+    np.save("one.npy", np.ones(24))
+    cli.text("score rows.codes --weights one.npy --device numpy")
+    assert np.load("scores.npy").shape == (600,)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("--bits 40 --vectors 2", {"row_bytes": 5, "vectors": 2}),
+        (PAPER, {"row_bytes": 3}),
+        ("rows.codes --weights w.npy", {"row_bytes": 4, "vectors": 3, "table_bits": 18}),
+        ("--kernel reconstruct --codec codec.quadir --multipliers 8", {"max_columns": 24}),
+        ("--kernel spmv", {"port_bits": 32}),
+    ],
+)
+def test_generate_sizes_the_kernel_and_repeats_itself_exactly(cli, options, expected):
+    for folder in "ab":
+        cli.text(f"generate {options} --port-bits 32 --name mine --out {folder}")
+    assert json.loads(Path("a/mine.json").read_text())["parameters"].items() >= expected.items()
+    for name in ("mine.v", "mine.json", "mine.core"):
+        assert Path("a", name).read_bytes() == Path("b", name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "rows.codes --weights w.npy --vectors 2 --table-bits 12 --rows 20",
+        "rows.codes --kernel reconstruct --multipliers 4 --rows 5",
+    ],
+)
+def test_packed_vectors_drive_the_rtl_without_python(cli, options):
+    cli.text(f"pack {options} --port-bits 64 --name dut --out v")
+    tools.run(["iverilog", "-o", "bench", "bench.v", "dut.v"], cwd=Path("v"))
+    assert "PASS" in tools.run(["vvp", "bench"], cwd=Path("v"))
+
+
+def test_packed_scales_turn_replies_into_scores(cli):
+    cli.text("pack rows.codes --weights w.npy --out v")
+    start = json.loads(Path("v/vectors.json").read_text())["replies"]["packet_bytes"][0]
+    sums = np.fromfile("v/replies.bin", "<i4", count=1800, offset=start).reshape(600, 3)
+    cli.text("score rows.codes --weights w.npy --device numpy")
+    scores = sums * np.fromfile("v/scales.bin") + np.fromfile("v/offsets.bin")
+    np.testing.assert_array_equal(scores, np.load("scores.npy"))
+
+
+def test_simulate_writes_waves(cli):
+    report = cli.report("simulate data.npy --codec codec.quadir --rows 50 --port-bits 32 --waves")
+    assert (report["simulation"]["rows"], report["simulation"]["mismatches"]) == (50, 0)
+    assert "s_axis_tvalid" in Path("waves.vcd").read_text()
+
+
+@pytest.mark.parametrize("kernel", ["weighted_sum", "reconstruct"])
+def test_profile_shows_its_yardsticks(cli, kernel):
+    summary = cli.text(f"profile rows.codes --kernel {kernel} --rows 5000 --out p")
+    assert json.loads(Path("p/report.json").read_text())["stream"]["mismatches"] == 0
+    assert "Plain copy" in summary
+    assert ("Float32" in summary) == (kernel == "weighted_sum")
+
+
+@pytest.mark.parametrize(("style", "images"), [("", 0), ("--image 4x6 --device numpy", 6)])
+def test_show_draws_traces_or_images(cli, style, images):
+    cli.text(f"show data.npy --codec codec.quadir --rows 3 {style} --out a.svg")
+    assert Path("a.svg").read_text().count("<image") == images
+
+
+def test_devices_and_setup_find_the_tools(cli):
+    assert set(cli.report("setup")["tools"].values()) == {"kept"}
+    listed = {device["name"]: device["available"] for device in cli.report("devices")["devices"]}
+    assert all(listed[name] for name in ("numpy", "opencl", "cocotb", "verilator", "amaranth"))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("fit absent.npy", "absent.npy: No such file"),
+        ("fit data.npy --out data.npy", "would replace an input"),
+        ("fit data.npy --codec paper", "needs --components"),
+        ("fit data.npy --components 3", "add --codec paper"),
+        ("encode w.npy --codec codec.quadir", "24"),
+        ("encode data.npy --codec codec.quadir --bits 64", "does not apply to a fitted codec"),
+        ("encode data.npy --codec cut.quadir", "truncated"),
+        ("decode data.npy", "not a file of Quadir codes"),
+        ("decode rows.codes --out rows.xlsx", "must end in .npy"),
+        ("score rows.codes --weights rows.codes", "unknown file type"),
+        ("score rows.codes --weights w.npy --device gpu", "unknown device"),
+        ("generate --name 2fast", "module name"),
+        ("generate --multipliers 4", "needs --kernel reconstruct"),
+        ("generate --snr 20", "need rows"),
+    ],
+)
+def test_mistakes_get_one_line_that_names_the_cause(cli, line, cause):
+    Path("cut.quadir").write_bytes(Path("codec.quadir").read_bytes()[:-100])
+    before = set(Path().iterdir())
+    assert cause in cli.error(line)
+    assert {path for path in Path().iterdir() if path.name != "quadir-out"} == before
