@@ -1,0 +1,31 @@
+"""What the two Xilinx flows share: the AXI shell's Verilog, and its register map for Tcl."""
+
+from quadir_hw.kernel import KernelParams
+from quadir_hw.shells.card import ARGUMENTS, KERNEL_NAME
+from quadir_hw.shells.vitis.registers import CONTROL_BUS, MEMORY_BUS, Register
+from quadir_platforms.flows.files import template
+
+VENDOR = "quadir"
+LIBRARY = "RTLKernel"
+
+
+def kernel_files(params: KernelParams) -> dict[str, str]:
+    """The Verilog, and Tcl whose `open_core` makes it an IP core with buses and registers."""
+    from quadir_hw.shells.vitis.shell import VitisShell
+    from quadir_hw.verilog import component_verilog
+
+    registers = [(register.name, register.value, 32, False) for register in Register]
+    registers += [(a.name, a.offset, 8 * a.size, a.is_pointer) for a in ARGUMENTS]
+    rows = [f"{name} {offset:#05x} {bits} {pointer:d}" for name, offset, bits, pointer in registers]
+    return {
+        f"{KERNEL_NAME}.v": component_verilog(VitisShell(params), KERNEL_NAME),
+        "core.tcl": template(
+            "core.tcl",
+            kernel=KERNEL_NAME,
+            vendor=VENDOR,
+            library=LIBRARY,
+            control_bus=CONTROL_BUS,
+            memory_bus=MEMORY_BUS,
+            registers="\n        ".join(rows),
+        ),
+    }
