@@ -9,14 +9,14 @@ from quadir_sim.links import SIMULATORS
 if TYPE_CHECKING:
     from quadir.devices.base import Device
 
-DEVICE_NAMES = ("numpy", "opencl", "opencl:P.D", *SIMULATORS)
+DEVICE_NAMES = ("numpy", "opencl", "opencl:P.D", *SIMULATORS, "fpga:FILE")
 
 
 def open_device(name: str, **options: Any) -> Device:
-    """Open `numpy`, `opencl`, `opencl:P.D`, `cocotb`, `verilator` or `amaranth`.
+    """Open `numpy`, `opencl`, `opencl:P.D`, `cocotb`, `verilator`, `amaranth` or `fpga:FILE`.
 
     `opencl` is the first GPU, or else the first device; `opencl:P.D` is device D of platform P.
-    The options are those of `OpenCLDevice` and `simulated_device`.
+    The options are those of `OpenCLDevice`, `simulated_device` and `CardLink`.
     """
     if name == "numpy":
         from quadir.devices.numpy_device import NumpyDevice
@@ -30,4 +30,8 @@ def open_device(name: str, **options: Any) -> Device:
         from quadir.devices.opencl.device import OpenCLDevice
 
         return OpenCLDevice(name, **options)
+    if str(name).startswith("fpga:"):
+        from quadir.devices.fpga.device import FpgaDevice
+
+        return FpgaDevice(name, **options)
     raise ValueError(f"unknown device {name!r}: choose from {', '.join(DEVICE_NAMES)}")

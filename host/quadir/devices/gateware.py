@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from quadir.devices.passes import plan_passes, suited_params
 from quadir_hw.catalogue import identify
 from quadir_hw.kernel import PORT_WIDTHS, KernelParams
 from quadir_hw.link import Link, LinkError, Reply, Request
+from quadir_hw.packet import make_request
 from quadir_hw.reconstruct import packets as reconstruct_packets
 from quadir_hw.reconstruct.job import ReconstructJob
 from quadir_hw.reconstruct.params import ReconstructParams
@@ -54,6 +55,19 @@ class GatewareDevice(Device):
         self._open_link = open_link
         # In order of use, so the last is the current one.
         self._links: dict[KernelParams, tuple[Link, KernelParams]] = {}
+
+    def adopt(self, link: Link) -> None:
+        """Run every job on the design behind `link`, as for a board that is already loaded."""
+        self._link, params = _identified(link)
+        self.params = self._fixed = params
+        self.port_bits = params.port_bits
+        self._links[params] = link, params
+
+    def frame_rows(
+        self, command: int, codes: NDArray, *, arguments: Sequence[int], result_bytes: int
+    ) -> Request:
+        """The request that carries a run of rows."""
+        return make_request(command, codes, arguments=arguments, result_bytes=result_bytes)
 
     def kernel_for(self, suited: Params) -> Params:
         """Turn to the kernel that will run a job which `suited` fits, and say what it is."""
@@ -102,12 +116,7 @@ class GatewareDevice(Device):
                 self._close_current()
 
     def _open(self, wanted: KernelParams) -> tuple[Link, KernelParams]:
-        link = self._open_link(wanted)
-        try:
-            return link, identify(link)
-        except BaseException:
-            link.close()
-            raise
+        return _identified(self._open_link(wanted))
 
     def _replies(self, requests: Iterable[Request]) -> Iterator[Reply]:
         try:
@@ -130,15 +139,25 @@ class GatewareDevice(Device):
         params = self.kernel_for(suited_params(job, self.port_bits))
         total = np.zeros((len(job.codes), len(job.tables)), np.int64)
         for part in plan_passes(params, job):
-            replies = self.exchange(weighted_sum_packets.pack(params, part.job), table_requests=1)
+            requests = weighted_sum_packets.pack(params, part.job, self.frame_rows)
+            replies = self.exchange(requests, table_requests=1)
             part.add(weighted_sum_packets.unpack(params, part.job, replies), total)
         return total
 
     def _reconstruct(self, job: ReconstructJob) -> NDArray[np.int32]:
         params = self.kernel_for(ReconstructParams.for_job(job, port_bits=self.port_bits))
         params.require_fit(job)
-        replies = self.exchange(reconstruct_packets.pack(params, job), table_requests=1)
+        requests = reconstruct_packets.pack(params, job, self.frame_rows)
+        replies = self.exchange(requests, table_requests=1)
         return reconstruct_packets.unpack(params, job, replies)
+
+
+def _identified(link: Link) -> tuple[Link, KernelParams]:
+    try:
+        return link, identify(link)
+    except BaseException:
+        link.close()
+        raise
 
 
 def simulated_device(

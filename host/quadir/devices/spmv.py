@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadir.devices.loaded import PADDED_FORMATS, LoadedMatrix
+from quadir_hw.link import Request
 from quadir_hw.spmv.job import IntegerMatrix
 from quadir_hw.spmv.packets import Cost, estimate, pack
 from quadir_hw.spmv.params import SpmvParams
@@ -66,5 +67,8 @@ class GatewareMatrix(LoadedMatrix):
 
     def _multiply(self, x: NDArray[np.int32]) -> NDArray[np.int64]:
         self.device.kernel_for(self._suited)
-        (reply,) = self.device.exchange([self.packed.request(x)])
+        (reply,) = self.device.exchange([self._request(x)])
         return self.packed.unpack(reply)
+
+    def _request(self, x: NDArray[np.int32]) -> Request:
+        return self.packed.request(x)

@@ -1,6 +1,6 @@
 """The packets of both dense kernels: one `LOAD`, then rows in as many `RUN`s as they need."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ from quadir_hw.packet import (
 )
 
 PACKET_BYTES = 1 << 22
+
+# `make_request`, or a stand-in that knows which rows a card already holds.
+Framer = Callable[..., Request]
 
 
 def zero_padded(array: NDArray, shape: Sequence[int], dtype: str = "<i4") -> NDArray:
@@ -59,11 +62,15 @@ def sent_rows(params: LookupParams, rows: slice) -> int:
 
 
 def run_requests(
-    params: LookupParams, job: LookupJob, result_bytes: int, arguments: Sequence[int] = ()
+    params: LookupParams,
+    job: LookupJob,
+    frame: Framer,
+    result_bytes: int,
+    arguments: Sequence[int] = (),
 ) -> Iterator[Request]:
     for rows in packet_rows(params, job.rows, result_bytes):
         size = sent_rows(params, rows) * result_bytes
-        yield make_request(Command.RUN, job.codes[rows], arguments=arguments, result_bytes=size)
+        yield frame(Command.RUN, job.codes[rows], arguments=arguments, result_bytes=size)
 
 
 def read_rows(

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from quadir_hw.link import Reply, Request
 from quadir_hw.lookup.packets import (
+    Framer,
     memory_image,
     read_rows,
     run_requests,
@@ -19,12 +20,15 @@ from quadir_hw.reconstruct.job import ReconstructJob
 from quadir_hw.reconstruct.params import ReconstructParams
 
 
-def pack(params: ReconstructParams, job: ReconstructJob) -> Iterator[Request]:
+def pack(
+    params: ReconstructParams, job: ReconstructJob, frame: Framer = make_request
+) -> Iterator[Request]:
     """One `LOAD`, then `RUN`s that read the codes only as they are needed."""
     params.require_fit(job)
     images = table_image(params, job), _basis_image(params, job)
     yield make_request(Command.LOAD, np.concatenate(images))
-    yield from run_requests(params, job, _row(job).itemsize, (job.rank, job.columns, job.shift))
+    arguments = job.rank, job.columns, job.shift
+    yield from run_requests(params, job, frame, _row(job).itemsize, arguments)
 
 
 def unpack(

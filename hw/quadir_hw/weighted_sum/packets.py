@@ -6,17 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadir_hw.link import Reply, Request
-from quadir_hw.lookup.packets import read_rows, run_requests, table_image, write_rows
+from quadir_hw.lookup.packets import Framer, read_rows, run_requests, table_image, write_rows
 from quadir_hw.packet import Command, make_request
 from quadir_hw.weighted_sum.job import WeightedSumJob
 from quadir_hw.weighted_sum.params import WeightedSumParams
 
 
-def pack(params: WeightedSumParams, job: WeightedSumJob) -> Iterator[Request]:
+def pack(
+    params: WeightedSumParams, job: WeightedSumJob, frame: Framer = make_request
+) -> Iterator[Request]:
     """One `LOAD`, then `RUN`s that read the codes only as they are needed."""
     params.require_fit(job)
     yield make_request(Command.LOAD, table_image(params, job))
-    yield from run_requests(params, job, params.result_bytes)
+    yield from run_requests(params, job, frame, params.result_bytes)
 
 
 def unpack(

@@ -7,9 +7,9 @@ import time
 import weakref
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 import pyopencl as cl
@@ -37,24 +37,28 @@ class Chunk(NamedTuple):
     launch: Launch
 
 
-class _Flight(NamedTuple):
-    chunk: Chunk
+# A `Chunk`, or whatever else a ring's `_start` takes that has a `target`.
+Work = TypeVar("Work")
+
+
+class Flight(NamedTuple):
+    chunk: Any
     events: dict[str, list[cl.Event]]
     landing: NDArray
     # Whatever the device may still read or write.
     held: tuple
 
 
-class Ring(ABC):
+class Ring(ABC, Generic[Work]):
     """Keeps one chunk in flight on each of its queues, and knows no kernel."""
 
     def __init__(self, runtime: Runtime, depth: int) -> None:
         self._runtime = runtime
         self._queues = [runtime.queue() for _ in range(depth)]
 
-    def stream(self, chunks: Iterable[Chunk], seconds: Stages) -> Iterator[Chunk]:
+    def stream(self, chunks: Iterable[Work], seconds: Stages) -> Generator[Work, None, None]:
         """Yield each chunk once its target is filled, in order, adding each stage's `seconds`."""
-        flights: deque[_Flight] = deque()
+        flights: deque[Flight] = deque()
         try:
             for index, chunk in enumerate(chunks):
                 if len(flights) == len(self._queues):
@@ -65,35 +69,38 @@ class Ring(ABC):
             while flights:
                 yield self._land(flights, seconds)
         finally:
-            # After an interrupt, the device must not outlive the memory that it works on.
-            for queue in self._queues:
-                queue.finish()
+            self._finish(flights)
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray:
         """An array that this ring streams from or to with no copy on the host."""
         return np.empty(shape, dtype)
 
     @abstractmethod
-    def _start(self, slot: int, chunk: Chunk, seconds: Stages) -> _Flight: ...
+    def _start(self, slot: int, chunk: Work, seconds: Stages) -> Flight: ...
 
-    def _land(self, flights: deque[_Flight], seconds: Stages) -> Chunk:
+    def _finish(self, flights: deque[Flight]) -> None:
+        """After an interrupt, the device must not outlive the memory that it works on."""
+        for queue in self._queues:
+            queue.finish()
+
+    def _land(self, flights: deque[Flight], seconds: Stages) -> Work:
         chunk, events, landing, _ = flights[0]
         cl.wait_for_events([event for stage in events.values() for event in stage])
         flights.popleft()
         for name, stage in events.items():
             seconds[name] += sum(event.profile.end - event.profile.start for event in stage) * 1e-9
         if landing is not chunk.target:
-            _copy(chunk.target, landing, seconds)
+            timed_copy(chunk.target, landing, seconds)
         return chunk
 
 
-class InPlaceRing(Ring):
+class InPlaceRing(Ring[Chunk]):
     """For a device that shares the host's memory: kernels work on the caller's own arrays."""
 
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime, depth=2)
 
-    def _start(self, slot: int, chunk: Chunk, seconds: Stages) -> _Flight:
+    def _start(self, slot: int, chunk: Chunk, seconds: Stages) -> Flight:
         queue, context, flags = self._queues[slot], self._runtime.context, cl.mem_flags
         rows = np.ascontiguousarray(chunk.source)
         source = cl.Buffer(context, flags.READ_ONLY | flags.USE_HOST_PTR, hostbuf=rows)
@@ -102,41 +109,17 @@ class InPlaceRing(Ring):
         # Reading a buffer into its own host memory copies nothing, but makes the writes visible.
         download = cl.enqueue_copy(queue, chunk.target, target, is_blocking=False)
         events = {"kernel": kernel, "download": [download]}
-        return _Flight(chunk, events, chunk.target, (source, target))
+        return Flight(chunk, events, chunk.target, (source, target))
 
 
-class StagedRing(Ring):
-    """For a device across a bus: chunks pass through page-locked buffers, on three queues."""
+class BufferRing(Ring[Work]):
+    """For a device across a bus: each of three queues has its buffers there, and on the host."""
 
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime, depth=3)
         self._buffers: dict[tuple[int, str], cl.Buffer] = {}
         self._staging: dict[tuple[int, str], NDArray[np.uint8]] = {}
         self._locked: weakref.WeakValueDictionary[int, NDArray] = weakref.WeakValueDictionary()
-
-    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray:
-        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
-        buffer = cl.Buffer(self._runtime.context, flags, size)
-        access = cast(cl.map_flags, cl.map_flags.READ | cl.map_flags.WRITE)
-        array, _ = cl.enqueue_map_buffer(self._queues[0], buffer, access, 0, shape, np.dtype(dtype))
-        self._locked[id(array)] = array
-        return array
-
-    def _start(self, slot: int, chunk: Chunk, seconds: Stages) -> _Flight:
-        queue = self._queues[slot]
-        rows = self._staged((slot, "in"), chunk.source)
-        landing = self._staged((slot, "out"), chunk.target)
-        if rows is not chunk.source:
-            _copy(rows, chunk.source, seconds)
-        source = self._buffer((slot, "in"), rows.nbytes)
-        target = self._buffer((slot, "out"), landing.nbytes)
-        events = {
-            "upload": [cl.enqueue_copy(queue, source, rows, is_blocking=False)],
-            "kernel": chunk.launch(queue, source, target),
-            "download": [cl.enqueue_copy(queue, landing, target, is_blocking=False)],
-        }
-        return _Flight(chunk, events, landing, (rows,))
 
     def _buffer(self, key: tuple[int, str], size: int) -> cl.Buffer:
         if key not in self._buffers or self._buffers[key].size < size:
@@ -154,7 +137,35 @@ class StagedRing(Ring):
         return self._staging[key][: array.nbytes].view(array.dtype).reshape(array.shape)
 
 
-def _copy(target: NDArray, source: NDArray, seconds: Stages) -> None:
+class StagedRing(BufferRing[Chunk]):
+    """Chunks pass through page-locked buffers."""
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray:
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
+        buffer = cl.Buffer(self._runtime.context, flags, size)
+        access = cast(cl.map_flags, cl.map_flags.READ | cl.map_flags.WRITE)
+        array, _ = cl.enqueue_map_buffer(self._queues[0], buffer, access, 0, shape, np.dtype(dtype))
+        self._locked[id(array)] = array
+        return array
+
+    def _start(self, slot: int, chunk: Chunk, seconds: Stages) -> Flight:
+        queue = self._queues[slot]
+        rows = self._staged((slot, "in"), chunk.source)
+        landing = self._staged((slot, "out"), chunk.target)
+        if rows is not chunk.source:
+            timed_copy(rows, chunk.source, seconds)
+        source = self._buffer((slot, "in"), rows.nbytes)
+        target = self._buffer((slot, "out"), landing.nbytes)
+        events = {
+            "upload": [cl.enqueue_copy(queue, source, rows, is_blocking=False)],
+            "kernel": chunk.launch(queue, source, target),
+            "download": [cl.enqueue_copy(queue, landing, target, is_blocking=False)],
+        }
+        return Flight(chunk, events, landing, (rows,))
+
+
+def timed_copy(target: NDArray, source: NDArray, seconds: Stages) -> None:
     start = time.perf_counter()
     parts = min(_COPY_THREADS, target.nbytes // _LEAST_THREAD_BYTES)
     if parts < 2:

@@ -1,0 +1,82 @@
+"""A link to the kernel in an .xclbin or .aocx."""
+
+import os
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator
+from pathlib import Path
+
+import pyopencl as cl
+from filelock import FileLock, Timeout
+
+from quadir.devices.fpga.loading import load
+from quadir.devices.fpga.memory import CardMemory
+from quadir.devices.fpga.ring import CardRing
+from quadir.devices.opencl.ring import Stages
+from quadir.devices.opencl.runtime import opencl_errors
+from quadir_hw.link import Link, LinkError, Reply, Request
+from quadir_sim.tools import cache_dir
+
+DEFAULT_TIMEOUT = 60.0
+# The runtime reports all of a card's memory, but the kernel reaches one bank, of at least this.
+_LEAST_BANK_BYTES = 4 << 30
+
+
+class CardLink(Link):
+    """Loads the vendor's `card` of this number, or else the first that takes the binary.
+
+    `memory` keeps up to `keep_bytes` of requests on the card: by default half of its memory, and
+    at most 2 GiB. A launch, or a wait for another user of the card, may take `timeout` seconds.
+    Links to one card take turns, an exchange at a time. `stages` adds up the seconds of upload,
+    kernel, download and staging, which overlap.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        card: int | None = None,
+        keep_bytes: int | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> None:
+        if keep_bytes is not None and keep_bytes < 0:
+            raise ValueError(f"keep_bytes cannot be negative, got {keep_bytes}")
+        if not timeout > 0:
+            raise ValueError(f"timeout must be positive, got {timeout}")
+        with opencl_errors():
+            runtime, kernel, card_name = load(Path(path), card)
+            if keep_bytes is None:
+                keep_bytes = min(runtime.device.global_mem_size, _LEAST_BANK_BYTES) // 2
+            self._ring: CardRing | None = CardRing(runtime, kernel, timeout)
+        self.memory = CardMemory(runtime.context, keep_bytes)
+        self.stages: Stages = defaultdict(float)
+        lock = cache_dir() / "cards" / f"{card_name}.lock"
+        self._turn = FileLock(lock, timeout=timeout, thread_local=False)
+        self._current: Generator[Reply, None, None] | None = None
+
+    def exchange(self, requests: Iterable[Request]) -> Iterator[Reply]:
+        self._abandon_current()
+        self._current = self._replies(requests)
+        return self._current
+
+    def close(self) -> None:
+        self._abandon_current()
+        # XRT takes no other binary while a kernel or a buffer of this one is alive.
+        self._ring = None
+        self.memory.clear()
+
+    def _abandon_current(self) -> None:
+        if self._current is not None:
+            self._current.close()
+            self._current = None
+
+    def _replies(self, requests: Iterable[Request]) -> Generator[Reply, None, None]:
+        if self._ring is None:
+            raise LinkError("the link is closed")
+        try:
+            # Another user's tables must not be loaded between this one's tables and its rows.
+            with self._turn:
+                yield from self._ring.exchange(requests, self.stages)
+        except Timeout:
+            raise LinkError(f"the card has been in use for {self._turn.timeout:g} s") from None
+        except cl.Error as error:
+            raise LinkError(f"the card's runtime failed: {error}") from error

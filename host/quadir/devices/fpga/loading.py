@@ -1,0 +1,88 @@
+"""Finding a card that takes a binary, and loading it."""
+
+import struct
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import pyopencl as cl
+
+from quadir.devices.opencl.runtime import OpenCLError, Runtime, runtime_for
+from quadir_hw.link import LinkError
+from quadir_hw.shells.card import ARGUMENTS, KERNEL_NAME
+
+_XCLBIN_START = struct.Struct("<8s296xQ")
+
+
+class Vendor(NamedTuple):
+    runtime: str
+    is_platform: Callable[[str], bool]
+
+
+_XILINX = Vendor("XRT", lambda name: name == "Xilinx")
+_INTEL = Vendor("the Intel FPGA runtime for OpenCL", lambda name: "Intel(R) FPGA" in name)
+_VENDORS = {".xclbin": _XILINX, ".awsxclbin": _XILINX, ".aocx": _INTEL}
+
+
+class Loaded(NamedTuple):
+    """A card's runtime, the kernel on it, and a name for the card that other processes share."""
+
+    runtime: Runtime
+    kernel: cl.Kernel
+    card_name: str
+
+
+def load(path: Path, card: int | None = None) -> Loaded:
+    """Load the vendor's card of this number, or else the first that takes the binary."""
+    vendor, binary = _read(path)
+    cards = dict(enumerate(_cards(vendor)))
+    if not cards:
+        raise OpenCLError(f"no card was found for {path}: it needs a card and {vendor.runtime}")
+    if card is not None and card not in cards:
+        raise ValueError(f"card must be from 0 to {len(cards) - 1}, got {card!r}")
+    refusals = []
+    for index in cards if card is None else [card]:
+        try:
+            runtime = runtime_for(cards[index])
+            program = cl.Program(runtime.context, [cards[index]], [binary]).build()
+        except cl.Error as error:
+            refusals.append(f"{cards[index].name.strip()}: {str(error).splitlines()[0]}")
+        else:
+            name = f"{'xilinx' if vendor is _XILINX else 'intel'}-{index}"
+            return Loaded(runtime, _kernel(program, path), name)
+    raise LinkError(f"no card took {path} ({'; '.join(refusals)})")
+
+
+def _read(path: Path) -> tuple[Vendor, bytes]:
+    if (vendor := _VENDORS.get(path.suffix.lower())) is None:
+        raise ValueError(f"an FPGA binary's name ends in {', '.join(_VENDORS)}; got {str(path)!r}")
+    binary = path.read_bytes()
+    if vendor is _XILINX:
+        # XRT trusts the header's sizes, and would read past the end of a truncated file.
+        magic, size = _XCLBIN_START.unpack_from(binary.ljust(_XCLBIN_START.size))
+        if magic != b"xclbin2\0":
+            raise ValueError(f"{path} is not an xclbin file")
+        if size > len(binary):
+            raise ValueError(f"{path} is cut short: it has {len(binary)} of its {size} bytes")
+    elif not binary:
+        raise ValueError(f"{path} is empty")
+    return vendor, binary
+
+
+def _cards(vendor: Vendor) -> list[cl.Device]:
+    try:
+        platforms = cl.get_platforms()
+    except cl.LogicError:  # how the loader reports that it found no runtime
+        return []
+    return [d for p in platforms if vendor.is_platform(p.name) for d in p.get_devices()]
+
+
+def _kernel(program: cl.Program, path: Path) -> cl.Kernel:
+    foreign = ValueError(f"{path} was not built by `quadir build`: it has no {KERNEL_NAME} kernel")
+    try:
+        kernel = cl.Kernel(program, KERNEL_NAME)
+    except cl.Error:
+        raise foreign from None
+    if kernel.num_args != len(ARGUMENTS):
+        raise foreign
+    return kernel

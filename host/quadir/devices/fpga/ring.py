@@ -1,0 +1,127 @@
+"""The buffer ring, for a kernel that has state and a card that may hang."""
+
+import ctypes
+import random
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import DTypeLike, NDArray
+
+from quadir.devices.fpga.memory import KeptRequest
+from quadir.devices.opencl.ring import BufferRing, Flight, Stages, timed_copy
+from quadir.devices.opencl.runtime import Runtime
+from quadir_hw.link import LinkError, Reply, Request
+from quadir_hw.packet import BLOCK_BYTES
+from quadir_hw.shells.card import MAX_PACKET_BYTES, read_reply
+
+# XRT wants host memory aligned to a page, and Intel's runtime to 64 bytes.
+ALIGNMENT = 4096
+
+
+class Packet:
+    """A request on its way through the ring, and the array that takes what its launch writes."""
+
+    def __init__(self, request: Request, ticket: int) -> None:
+        self.request, self.ticket = request, ticket
+        self.size = request.home.size if isinstance(request, KeptRequest) else request.data.nbytes
+        for name, size in (("a request", self.size), ("a reply's limit", request.reply_limit)):
+            if size % BLOCK_BYTES or not 0 < size <= MAX_PACKET_BYTES:
+                raise ValueError(
+                    f"{name} must be a multiple of {BLOCK_BYTES} bytes, from {BLOCK_BYTES} to "
+                    f"{MAX_PACKET_BYTES}, got {size}"
+                )
+        self.target = aligned_bytes(request.reply_limit + BLOCK_BYTES)
+
+
+class CardRing(BufferRing[Packet]):
+    """Transfers overlap the launches, which run one at a time and in order."""
+
+    def __init__(self, runtime: Runtime, kernel: cl.Kernel, timeout: float) -> None:
+        super().__init__(runtime)
+        self._kernel, self._timeout = kernel, timeout
+        self._previous: list[cl.Event] = []
+        self._hung = False
+        # Card memory may still hold the summaries of an earlier process.
+        self._ticket = random.SystemRandom().getrandbits(32)
+
+    def exchange(self, requests: Iterable[Request], seconds: Stages) -> Iterator[Reply]:
+        with closing(self.stream(map(self._packet, requests), seconds)) as packets:
+            for packet in packets:
+                yield read_reply(packet.target, packet.ticket)
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray:
+        """Plain aligned memory: on these runtimes a mapped buffer would take card memory too."""
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        return aligned_bytes(size).view(dtype).reshape(shape)
+
+    def _packet(self, request: Request) -> Packet:
+        self._ticket = self._ticket % (2**32 - 1) + 1  # never zero, as fresh memory is
+        return Packet(request, self._ticket)
+
+    def _start(self, slot: int, packet: Packet, seconds: Stages) -> Flight:
+        queue, request = self._queues[slot], packet.request
+        kept = request if isinstance(request, KeptRequest) else None
+        source = kept.home.buffer if kept else self._buffer((slot, "in"), packet.size)
+        target = self._buffer((slot, "out"), packet.target.nbytes)
+        # XRT picks a buffer's bank from the argument that it is given to, so this comes first.
+        scalars = map(np.uint32, (packet.size, request.reply_limit, packet.ticket))
+        for index, argument in enumerate((source, target, *scalars)):
+            self._kernel.set_arg(index, argument)
+
+        data = self._staged((slot, "in"), request.data)
+        timed_copy(data, request.data, seconds)
+        readers = [kept.home.launch] if kept and kept.home.launch else []
+        uploads, start = [], 0
+        for offset, size in kept.spans if kept else [(0, packet.size)]:
+            piece, start = data[start : start + size], start + size
+            uploads.append(
+                cl.enqueue_copy(
+                    queue, source, piece, dst_offset=offset, wait_for=readers, is_blocking=False
+                )
+            )
+        launch = self._launch(queue, source, target, packet)
+        if kept:
+            kept.home.launch = launch
+        download = cl.enqueue_copy(queue, packet.target, target, is_blocking=False)
+        events = {"upload": uploads, "kernel": [launch], "download": [download]}
+        return Flight(packet, events, packet.target, (source, target))
+
+    def _launch(
+        self, queue: cl.CommandQueue, source: cl.Buffer, target: cl.Buffer, packet: Packet
+    ) -> cl.Event:
+        event = cl.enqueue_nd_range_kernel(queue, self._kernel, (1,), (1,), wait_for=self._previous)
+        self._previous = [event]
+        return event
+
+    def _land(self, flights: deque[Flight], seconds: Stages) -> Packet:
+        self._await(flights[0])
+        return super()._land(flights, seconds)
+
+    def _finish(self, flights: deque[Flight]) -> None:
+        with suppress(LinkError):
+            for flight in flights:
+                self._await(flight)
+        if self._hung:
+            # The card may yet write to this memory, and releasing an event would wait for it.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object((self, flights)))
+        else:
+            super()._finish(flights)
+
+    def _await(self, flight: Flight) -> None:
+        """OpenCL's own waits have no time limit, and hold back Ctrl-C."""
+        (download,), start = flight.events["download"], time.monotonic()
+        while download.command_execution_status > cl.command_execution_status.COMPLETE:
+            waited = time.monotonic() - start
+            if self._hung or waited > self._timeout:
+                self._hung = True
+                raise LinkError(f"the card did not answer in {self._timeout:g} s; reset it")
+            time.sleep(min(waited / 16, 0.01))
+
+
+def aligned_bytes(size: int) -> NDArray[np.uint8]:
+    memory = np.empty(size + ALIGNMENT, np.uint8)
+    return memory[-memory.ctypes.data % ALIGNMENT :][:size]
