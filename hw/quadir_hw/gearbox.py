@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from quadir_hw.pipeline import count_round, select, split
+from quadir_hw.pipeline import count_round, select, split, wire
 from quadir_hw.timing import GearboxTiming
 
 
@@ -56,7 +56,7 @@ class Joiner(Gearbox):
         m = Module()
         count = self.out_bits // self.in_bits
         offered = self.i.valid | (self.flush & ~self.empty)
-        piece = Mux(self.flush, 0, self.i.payload)
+        piece = wire(m, Mux(self.flush, 0, self.i.payload), name="piece")
         position, final = count_round(m, count, offered & self.i.ready)
         held = [Signal(self.in_bits, name=f"held_{k}", reset_less=True) for k in range(count - 1)]
         for k, slot in enumerate(held):
@@ -100,9 +100,10 @@ class Repacker(Gearbox):
         ]
 
         # The input is copied above the level on every clock. It counts once the level rises.
-        placed = Mux(self.flush, 0, self.i.payload)
+        placed = wire(m, Mux(self.flush, 0, self.i.payload), name="placed")
         for bit in range(self._fullest_ready.bit_length()):
-            placed = Mux(level[bit], placed.shift_left(self._unit_bits << bit), placed)
+            shifted = Mux(level[bit], placed.shift_left(self._unit_bits << bit), placed)
+            placed = wire(m, shifted[: len(stored)], name=f"placed_{bit}")
         merged = Signal.like(stored)
         units = zip(split(stored, self._unit_bits), split(placed, self._unit_bits), strict=False)
         m.d.comb += merged.eq(Cat(Mux(level > k, old, new) for k, (old, new) in enumerate(units)))

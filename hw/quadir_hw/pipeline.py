@@ -5,6 +5,13 @@ from collections.abc import Sequence
 from amaranth import Const, Module, Mux, Signal, Value, signed
 
 
+def wire(m: Module, value: Value, *, name: str) -> Signal:
+    """`value` as a signal. Amaranth builds an expression anew at each use, and a signal once."""
+    signal = Signal(value.shape(), name=name)
+    m.d.comb += signal.eq(value)
+    return signal
+
+
 def delayed(m: Module, value: Value, clocks: int = 1, *, name: str, reset: bool = False) -> Value:
     """`value` as it was `clocks` ago. Flags that mark data valid need `reset`; data does not."""
     for stage in range(clocks):

@@ -9,7 +9,7 @@ from quadir_hw.gearbox import gearbox
 from quadir_hw.lookup.memory import LoadedMemory
 from quadir_hw.lookup.params import LookupParams
 from quadir_hw.packet import WORD_BITS, ErrorCode
-from quadir_hw.pipeline import accumulator, adder_tree, count_round, delayed, split
+from quadir_hw.pipeline import accumulator, adder_tree, count_round, delayed, split, wire
 from quadir_hw.stream import CreditQueue
 
 
@@ -68,7 +68,7 @@ class RowLookup(wiring.Component):
         # One less than the bytes to come. Once negative, its complement is the bytes overrun.
         remaining = Signal(signed(WORD_BITS + 1))
         exhausted, overrun = remaining[-1], ~remaining[: shape.step_bytes.bit_length()]
-        taking = slices.o.valid & slices.o.ready
+        taking = wire(m, slices.o.valid & slices.o.ready, name="taking")
         with m.If(self.start):
             m.d.sync += remaining.eq(self.payload_bytes - 1)
         with m.Elif(taking):
