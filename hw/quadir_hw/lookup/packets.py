@@ -14,7 +14,6 @@ from quadir_hw.packet import (
     Command,
     ceil_div,
     make_reply,
-    make_request,
     read_results,
 )
 
