@@ -61,11 +61,11 @@ def lay_out(
 
 
 def _blank(count: int) -> Slots:
-    return Slots(*(np.zeros(count, dtype) for dtype in (np.int32, np.uint16, np.int32, np.bool_)))
+    return Slots._make(np.zeros(count, dtype) for dtype in (np.int32, np.uint16, np.int32, bool))
 
 
 def _within(tiles: Tiles, nonzeros: Slots, tile: int) -> Slots:
-    return Slots(*(each[tiles.starts[tile] : tiles.starts[tile + 1]] for each in nonzeros))
+    return Slots._make(each[tiles.starts[tile] : tiles.starts[tile + 1]] for each in nonzeros)
 
 
 def _ell(

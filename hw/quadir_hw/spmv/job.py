@@ -34,8 +34,8 @@ class IntegerMatrix:
     """
 
     shape: tuple[int, int]
-    indptr: NDArray[np.integer]
-    indices: NDArray[np.integer]
+    indptr: NDArray[np.signedinteger]
+    indices: NDArray[np.signedinteger]
     values: NDArray[np.int32]
 
     def __post_init__(self) -> None:

@@ -30,7 +30,7 @@ class Plan:
     def __init__(
         self, params: SpmvParams, format: str, tiles: Tiles, runs: list[Run], slots: Slots
     ) -> None:
-        self._params, self._runs, self._slots = params, runs, slots
+        self._params, self._tiles, self._runs, self._slots = params, tiles, runs, slots
         self._coding = Coding(
             np.array([params.slot_bits(count) for count in range(1, params.lanes + 1)]),
             params.lane_bits,
@@ -45,7 +45,7 @@ class Plan:
 
         self._tables = tabulate(slots.values, params.table_entries)
         cuts, self._tabled, self._words = self._choose_segments()
-        self._places = self._order_segments(tiles, cuts)
+        self._places = self._order_segments(cuts)
 
         first_slots = np.cumsum(self._words.counts, dtype=np.int64) - self._words.counts
         self._ends = slots.ends
@@ -60,6 +60,16 @@ class Plan:
     def rows_of_sums(self) -> NDArray[np.int32]:
         """The row to which each sum of the reply belongs."""
         return self._slots.rows[np.flatnonzero(self._ends)]
+
+    def sums(self, x: NDArray[np.int32]) -> NDArray[np.int64]:
+        """The sums that the reply will hold."""
+        slots, tiles = self._slots, self._tiles
+        run_sizes = np.diff([*(run.start for run in self._runs), len(slots.values)])
+        origins = np.array([run.tile * tiles.width for run in self._runs], np.int64)
+        # Only DIA's padding can lie past the last column.
+        entries = x[tiles.sources].take(origins.repeat(run_sizes) + slots.columns, mode="clip")
+        starts = np.flatnonzero(np.roll(self._ends, 1))
+        return np.add.reduceat(slots.values * entries.astype(np.int64), starts)
 
     def body(self) -> NDArray[np.uint8]:
         """The bytes of the body, with zeros in place of x."""
@@ -78,8 +88,8 @@ class Plan:
         run_starts = np.array([*(run.start for run in self._runs), block_starts[-1]], np.int64)
         cuts = np.union1d(run_starts, block_starts)
         block_cuts = np.searchsorted(cuts, block_starts)
-        sizes = [len(self._table(block)) for block in range(len(block_starts) - 1)]
-        table_words = 1 + ceil_div(np.array(sizes, np.int64), params.entries_per_word)
+        tables = map(self._table, range(len(block_starts) - 1))
+        table_words = [1 + ceil_div(len(table), params.entries_per_word) for table in tables]
 
         words = self._fit(cuts, np.zeros(len(cuts) - 1, dtype=bool))
         worth = np.diff(words.starts[block_cuts]) - table_words
@@ -103,7 +113,7 @@ class Plan:
         capacity = self._params.table_entries
         return self._tables.entries[block * capacity : (block + 1) * capacity]
 
-    def _order_segments(self, tiles: Tiles, cuts: NDArray[np.int64]) -> NDArray[np.int64]:
+    def _order_segments(self, cuts: NDArray[np.int64]) -> NDArray[np.int64]:
         """Put each load before the first segment that needs it. Return each matrix word's place."""
         blocks = {start: block for block, start in enumerate(self._tables.starts.tolist())}
         places = np.arange(len(self._words.counts))
@@ -112,7 +122,7 @@ class Plan:
             run = self._runs[bisect_right(self._runs, start, key=lambda run: run.start) - 1]
             if run.tile != tile:
                 tile = run.tile
-                sources = tiles.sources_of(tile)
+                sources = self._tiles.sources_of(tile)
                 words = ceil_div(len(sources), self._params.entries_per_word)
                 self.vector_loads.append(Load(self._add(Operation.VECTOR, words), sources))
                 self.vector_words += words
@@ -129,7 +139,7 @@ class Plan:
                 stop - first,
                 tabled=int(self._tabled[segment]),
                 last_slot=run.width - 1,
-                column=column % tiles.width,
+                column=column % self._tiles.width,
             )
             places[first:stop] += place - first
         return places

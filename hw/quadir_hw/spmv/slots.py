@@ -30,12 +30,12 @@ class Words(NamedTuple):
 
 
 @njit(cache=True)
-def _signed_bits(number: int) -> int:
-    return 65 - leading_zeros(number ^ (number >> 63))
+def _signed_bits(number: np.int64) -> int:
+    return 65 - leading_zeros(number ^ (number >> 63))  # type: ignore[call-arg]
 
 
 @njit(cache=True)
-def _gap(column: int, previous: int, column_bits: int) -> int:
+def _gap(column: int, previous: int, column_bits: int) -> np.int64:
     """The shorter way round the tile from one column to the next."""
     spare = 64 - column_bits
     return (np.int64(column) - np.int64(previous)) << spare >> spare
@@ -68,8 +68,11 @@ def fit_words(
                     value_bits = max(value_bits, _signed_bits(np.int64(values[slot])))
                 if wider_gap + value_bits > room[count]:
                     break
-                if coding.mark_bits == COO_ROW_BITS and (rows[slot] ^ rows[first]) >> COO_ROW_BITS:
-                    break
+                if coding.mark_bits == COO_ROW_BITS and count:
+                    # Two rows with the same low bits would pass for one.
+                    skipped = rows[slot] - rows[slot - 1]
+                    if skipped and skipped % (1 << COO_ROW_BITS) == 0:
+                        break
                 count, gap_bits, previous = count + 1, wider_gap, columns[slot]
             counts[word], gap_widths[word] = count, gap_bits
             word += 1

@@ -39,10 +39,18 @@ class Tiles:
             if not sent.all():
                 indices = (np.cumsum(sent, dtype=indices.dtype) - 1)[indices]
         sources = np.flatnonzero(sent)
-        tiles = ceil_div(len(sources), width)
-        column_bits = width.bit_length() - 1
-        by_tile = _sort_by_tile(matrix.indptr, indices, matrix.values, tiles, column_bits)
-        return cls(width, sources, *by_tile)
+        # NumPy allocates, here and elsewhere, because Numba's large arrays miss out on huge pages.
+        tiles = cls(
+            width,
+            sources,
+            np.zeros(ceil_div(len(sources), width) + 1, np.int64),
+            np.empty(matrix.nonzeros, np.int32),
+            np.empty(matrix.nonzeros, np.uint16),
+            np.empty(matrix.nonzeros, np.int32),
+        )
+        outputs = tiles.starts, tiles.rows, tiles.columns, tiles.values
+        _sort_by_tile(matrix.indptr, indices, matrix.values, width.bit_length() - 1, *outputs)
+        return tiles
 
     @property
     def occupied(self) -> NDArray[np.int64]:
@@ -63,23 +71,34 @@ class Tiles:
 
 @njit(cache=True)
 def _sort_by_tile(
-    indptr: NDArray, indices: NDArray, values: NDArray, tiles: int, column_bits: int
-) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-    sizes = np.zeros(tiles + 1, np.int64)
+    indptr: NDArray,
+    indices: NDArray,
+    values: NDArray,
+    column_bits: int,
+    starts: NDArray,
+    rows: NDArray,
+    columns: NDArray,
+    sorted_values: NDArray,
+) -> None:
+    """A counting sort. Neighbours mostly share a tile, so its counter stays in a register."""
+    tile = count = 0
     for column in indices:
-        sizes[(np.int64(column) >> column_bits) + 1] += 1
-    starts = np.cumsum(sizes)
+        if column >> column_bits != tile:
+            starts[tile + 1] += count
+            tile, count = column >> column_bits, 0
+        count += 1
+    starts[:] = np.cumsum(starts)
+    starts[tile + 1 :] += count
+
     free = starts.copy()
-    rows = np.empty(len(values), np.int32)
-    columns = np.empty(len(values), np.uint16)
-    sorted_values = np.empty(len(values), np.int32)
+    tile = place = 0
     for row in range(len(indptr) - 1):
         for entry in range(indptr[row], indptr[row + 1]):
-            column = np.int64(indices[entry])
-            tile = column >> column_bits
-            place = free[tile]
-            free[tile] = place + 1
-            rows[place] = row
+            column = indices[entry]
+            if column >> column_bits != tile:
+                free[tile] = place
+                tile = column >> column_bits
+                place = free[tile]
+            rows[place], sorted_values[place] = row, values[entry]
             columns[place] = column - (tile << column_bits)
-            sorted_values[place] = values[entry]
-    return starts, rows, columns, sorted_values
+            place += 1

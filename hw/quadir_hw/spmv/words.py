@@ -15,7 +15,7 @@ GAP_WIDTH_BITS = 5
 COO_ROW_BITS = 8
 WIDEST_SLOT = COO_ROW_BITS + STEP_BITS + ENTRY_BITS
 
-# CSR marks the last slot of each row and COO gives each slot's row. The others need no mark.
+# CSR marks the last slot of each row and COO gives the low bits of every slot's row.
 MARK_BITS = {"csr": 1, "coo": COO_ROW_BITS, "dia": 0, "ell": 0}
 
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 import scipy.sparse as sp
+from hypothesis import strategies as st
 
 from quadir_hw.spmv.job import IntegerMatrix
-from quadir_hw.spmv.packets import pack
+from quadir_hw.spmv.packets import expected_reply, pack
 from quadir_hw.spmv.params import SpmvParams
 from quadir_sim.golden.spmv import spmv
 
@@ -77,6 +78,19 @@ def check_product(link, params, matrix, format, x=None, *, timed=False):
     packed = pack(params, matrix, format)
     (reply,) = link.exchange([packed.request(x)])
     np.testing.assert_array_equal(packed.unpack(reply), spmv(matrix, x))
+    np.testing.assert_array_equal(reply.data, expected_reply(params, matrix, format, x))
     if timed:
         assert reply.last_cycle - reply.first_cycle + 1 == packed.cycles
     return packed
+
+
+@st.composite
+def matrices(draw, largest):
+    """Scattered entries plus a few diagonals, with values of any width, few or many."""
+    rows, columns = draw(st.integers(1, largest)), draw(st.integers(1, largest))
+    seed = draw(st.integers(0, 1000))
+    pattern = scattered(rows, columns, draw(st.integers(0, 4 * largest)), seed)
+    for offset in draw(st.sets(st.integers(1 - rows, columns - 1), max_size=3)):
+        pattern += sp.eye_array(rows, columns, k=offset)
+    distinct = draw(st.sampled_from([None, 1, 2, 7, largest]))
+    return with_values(pattern, bits=draw(st.integers(1, 24)), distinct=distinct, seed=seed)

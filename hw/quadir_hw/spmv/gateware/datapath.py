@@ -1,5 +1,7 @@
 """The back end that all formats share: gather, multiply, and sum by row."""
 
+from typing import Any
+
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -78,7 +80,7 @@ class Datapath(wiring.Component):
         self._sum_rows(m, products, ends, self._step_was(m, Kind.MATRIX, clock), flush)
         return m
 
-    def _step_was(self, m: Module, kind: Kind, clocks: int) -> Value:
+    def _step_was(self, m: Module, kind: Any, clocks: int) -> Value:
         return delayed(m, self.step.kind == kind, clocks, name=kind.name.lower(), reset=True)
 
     def _sum_rows(
