@@ -4,6 +4,7 @@ python -m benchmarks.streaming --out DIR
 """
 
 import argparse
+import time
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,8 @@ from quadir.profiling.timing import measure
 
 COLUMNS = 128
 CHECKED_ROWS = 2000
+# Thread pools spin for a while after their work, on the cores that the next timing needs.
+SETTLE_SECONDS = 0.3
 
 
 class Case(NamedTuple):
@@ -65,6 +68,7 @@ def compare(device: Any, codec: Any, case: Case, repeats: int) -> dict[str, Any]
     weights = rng.normal(size=(COLUMNS, case.vectors))
     checked = slice(None, None, max(1, case.rows // CHECKED_ROWS))
     expected = quadir.open_device("numpy").weighted_sum(codec, codes[checked], weights)
+    time.sleep(SETTLE_SECONDS)
     ours = measure(
         partial(device.weighted_sum, codec, codes, weights),
         repeats,
@@ -72,11 +76,13 @@ def compare(device: Any, codec: Any, case: Case, repeats: int) -> dict[str, Any]
     )
     index = faiss_index(codes, case.window_bits)
     queries = rng.standard_normal((case.vectors, index.d), np.float32)
+    time.sleep(SETTLE_SECONDS)
     theirs = measure(partial(index.search, queries, 1), repeats)
     return case._asdict() | {
         "quadir": ours.report(rows=case.rows, bytes=codes.nbytes),
         "faiss": theirs.report(rows=case.rows),
         "speedup": theirs.median / ours.median,
+        "speedup_of_fastest": min(theirs.samples) / min(ours.samples),
     }
 
 
@@ -84,11 +90,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--device", default="opencl")
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=21)
     options = parser.parse_args()
     codecs = {key: fitted_codec(*key) for key in {(case.bits, case.window_bits) for case in CASES}}
     results = []
-    print(f"{'rows':>11} bits window vectors  Mrows/s    FAISS  ratio")
+    print(f"{'rows':>11} bits window vectors  Mrows/s    FAISS  ratio fastest")
     with quadir.open_device(options.device) as device:
         for case in CASES:
             result = compare(device, codecs[case.bits, case.window_bits], case, options.repeats)
@@ -96,12 +102,13 @@ def main() -> None:
             ours, theirs = (result[name]["rows_per_second"] / 1e6 for name in ("quadir", "faiss"))
             print(
                 f"{case.rows:11,} {case.bits:4} {case.window_bits:6} {case.vectors:7} "
-                f"{ours:8.2f} {theirs:8.2f} {result['speedup']:6.2f}"
+                f"{ours:8.2f} {theirs:8.2f} {result['speedup']:6.2f} "
+                f"{result['speedup_of_fastest']:7.2f}"
             )
         codec = codecs[256, 8]
         codes = np.random.default_rng(2).integers(0, 256, (10_000, 32), np.uint8)
         profiles = [
-            profile_weighted_sum(device, codec, codes),
+            profile_weighted_sum(device, codec, codes, repeats=options.repeats),
             profile_reconstruct(device, codec, codes, compare=False),
         ]
     write_json(options.out / "streaming.json", {"cases": results, "profiles": profiles})
