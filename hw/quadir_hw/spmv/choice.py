@@ -12,6 +12,8 @@ from quadir_hw.spmv.params import SpmvParams
 from quadir_hw.spmv.plan import Plan
 from quadir_hw.spmv.tiling import Tiles
 
+_NEGLIGIBLE = 0.001
+
 
 class Cost(NamedTuple):
     """What one product takes.
@@ -41,8 +43,8 @@ def choose(params: SpmvParams, matrix: IntegerMatrix, format: str) -> Choice:
     best: Choice | None = None
     refusals = []
     for candidate in params.formats if format == "auto" else (format,):
-        # COO is CSR with wider slots, so it cannot overtake a CSR stream that is never held up.
-        if candidate == "coo" and best and not _waits_for_output(params, best):
+        # COO is CSR with wider slots, so it could save only the clocks that CSR waits to send sums.
+        if candidate == "coo" and best and _share_waiting(params, best) < _NEGLIGIBLE:
             continue
         tiles = compact
         if candidate == "dia" and len(compact.sources) < matrix.shape[1]:
@@ -69,7 +71,6 @@ def _priced(params: SpmvParams, plan: Plan) -> Choice:
     return Choice(plan, Cost(plan.format, stream_bytes, count_cycles(params, plan.sums_per_word)))
 
 
-def _waits_for_output(params: SpmvParams, choice: Choice) -> bool:
-    """Whether the sums cost more than the one line that may be left when the input ends."""
+def _share_waiting(params: SpmvParams, choice: Choice) -> float:
     without_sums = count_cycles(params, np.zeros_like(choice.plan.sums_per_word))
-    return choice.cost.cycles > without_sums + params.beats_per_line
+    return 1 - without_sums / choice.cost.cycles

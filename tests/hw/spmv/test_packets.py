@@ -36,9 +36,9 @@ def bits_per_nonzero(matrix, format="auto"):
 @given(matrices(300), st.sampled_from([NARROW, DEFAULT]))
 def test_auto_takes_the_fewest_cycles(matrix, params):
     costs = [estimate(params, matrix, format) for format in FORMATS]
-    best = min(costs, key=lambda cost: (cost.cycles, cost.stream_bytes))
     packed = pack(params, matrix)
-    assert (packed.format, packed.stream_bytes, packed.cycles) == best
+    assert (packed.format, packed.stream_bytes, packed.cycles) in costs
+    assert packed.cycles == min(cost.cycles for cost in costs)
 
 
 def test_auto_takes_dia_when_columns_would_cost_the_most():

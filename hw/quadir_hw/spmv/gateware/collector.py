@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from quadir_hw.pipeline import delayed
+from quadir_hw.pipeline import delayed, wire
 from quadir_hw.spmv.gateware.lanes import delayed_lanes, drive
 from quadir_hw.spmv.params import SpmvParams
 from quadir_hw.spmv.words import SUM_BITS
@@ -79,13 +79,11 @@ class LineQueue(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         lines = self._params.queue_lines
-        head, stored = Signal(range(lines)), Signal(range(lines))
-        advance, read = Signal(), Signal()
-        m.d.comb += [
-            advance.eq(self.o.ready | ~self.o.valid),
-            read.eq(advance & stored.any()),
-            self.empty.eq(~stored.any() & ~self.o.valid),
-        ]
+        head = Signal(range(lines))
+        stored = Signal(range(lines))
+        advance = wire(m, self.o.ready | ~self.o.valid, name="advance")
+        read = wire(m, advance & stored.any(), name="read")
+        m.d.comb += self.empty.eq(~stored.any() & ~self.o.valid)
         m.d.sync += [
             head.eq(head + read),
             stored.eq(stored + self.valid[-1] - read),

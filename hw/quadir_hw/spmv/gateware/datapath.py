@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from quadir_hw.pipeline import delayed
+from quadir_hw.pipeline import delayed, wire
 from quadir_hw.spmv.gateware.arithmetic import Multiplier, RunningSums
 from quadir_hw.spmv.gateware.collector import Router
 from quadir_hw.spmv.gateware.decoder import Decoder
@@ -14,7 +14,7 @@ from quadir_hw.spmv.gateware.gather import Gather
 from quadir_hw.spmv.gateware.lanes import delayed_lanes, drive
 from quadir_hw.spmv.gateware.sequencer import Kind, step_signature
 from quadir_hw.spmv.params import SpmvParams
-from quadir_hw.spmv.words import ENTRY_BITS, SUM_BITS
+from quadir_hw.spmv.words import SUM_BITS
 
 
 class Datapath(wiring.Component):
@@ -63,8 +63,8 @@ class Datapath(wiring.Component):
         occupied = delayed(m, decoder.occupied, clock - decoder.latency, name="occupied")
         products = []
         for lane, direct in enumerate(delayed_lanes(m, values, Gather.latency, name="direct")):
-            value = Signal(ENTRY_BITS, name=f"value{lane}")
-            m.d.comb += value.eq(Mux(occupied[lane], Mux(tabled, table.entries[lane], direct), 0))
+            value = Mux(occupied[lane], Mux(tabled, table.entries[lane], direct), 0)
+            value = wire(m, value, name=f"value{lane}")
             # DIA's padding can point at entries never loaded, which a simulator holds undefined.
             operands = [value, Mux(value.any(), vector.entries[lane], 0)]
             m.submodules[f"multiplier{lane}"] = multiplier = Multiplier()
@@ -76,7 +76,7 @@ class Datapath(wiring.Component):
         clock += 1 + Multiplier.latency
         flush = self._step_was(m, Kind.FLUSH, clock)
         ends = delayed(m, decoder.ends, clock - decoder.latency, name="ends", reset=True)
-        ends |= flush.replicate(params.lanes)
+        ends = wire(m, ends | flush.replicate(params.lanes), name="ends")
         self._sum_rows(m, products, ends, self._step_was(m, Kind.MATRIX, clock), flush)
         return m
 
@@ -88,7 +88,8 @@ class Datapath(wiring.Component):
     ) -> None:
         params = self._params
         # These two shut out whatever an abandoned request left in the registers that have no reset.
-        new_request, new_row = Signal(init=1), Signal(init=1)
+        new_request = Signal(init=1)
+        new_row = Signal(init=1)
         with m.If(is_matrix):
             m.d.sync += [new_request.eq(0), new_row.eq(ends[-1])]
 

@@ -7,7 +7,7 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from quadir_hw.pipeline import delayed, select, split
+from quadir_hw.pipeline import delayed, select, split, wire
 from quadir_hw.spmv.gateware.lanes import delayed_lanes, drive
 from quadir_hw.spmv.gateware.sequencer import Kind, step_signature
 from quadir_hw.spmv.params import SpmvParams
@@ -122,9 +122,9 @@ class Decoder(wiring.Component):
         gap_bits = delayed(m, gap_bits, name="gap_bits")
         mask = Cat(gap_bits > bit for bit in range(params.column_bits))
         mask = delayed(m, mask, name="gap_mask")
-        sign = Signal.like(mask, name="gap_sign")
-        m.d.comb += sign.eq(mask & ~(mask >> 1))
-        gaps = [Mux((slot & sign).any(), slot | ~mask, slot & mask)[: len(mask)] for slot in slots]
+        sign = wire(m, mask & ~(mask >> 1), name="gap_sign")
+        lows = [slot[: len(mask)] for slot in slots]
+        gaps = [Mux((low & sign).any(), low | ~mask, low & mask) for low in lows]
         shift = delayed(m, gap_bits, name="value_shift")
         values = [(slot >> shift)[:ENTRY_BITS].as_signed() for slot in slots]
         return delayed_lanes(m, gaps, name="gap"), delayed_lanes(m, values, name="value")
@@ -152,9 +152,10 @@ class Decoder(wiring.Component):
         first = Signal(params.column_bits)
         past_end = Signal(signed(params.column_bits + 1))  # first - width
         m.d.comb += past_end.eq(first + Cat(~delayed(m, last_slot, 2, name="last_slot"), 1))
+        wrapped = [wire(m, past_end + distance, name="wrapped") for distance in distances]
         *places, following = (
-            Mux((wrapped := past_end + distance) < 0, first + distance, wrapped)[: len(first)]
-            for distance in distances
+            Mux(over[-1], first + distance, over)[: len(first)]
+            for over, distance in zip(wrapped, distances, strict=True)
         )
         with m.If(delayed(m, is_matrix, name="advances", reset=True)):
             m.d.sync += first.eq(following)

@@ -61,7 +61,8 @@ class Sequencer(wiring.Component):
         word = Signal(params.word_bits, reset_less=True)
         control = Signal(_CONTROL, reset_less=True)
         remaining = Signal.like(control.words, reset_less=True)
-        in_segment, flushed = Signal(), Signal()
+        in_segment = Signal()
+        flushed = Signal()
         m.d.comb += [self.i.ready.eq(self.room), step.word.eq(word), step.control.eq(control)]
         m.d.sync += [word.eq(self.i.payload), step.kind.eq(Kind.NOTHING), flushed.eq(self.ended)]
 
