@@ -45,7 +45,10 @@ class LoadedMatrix(ABC):
             return self._multiply(x)
 
     def scaled(self, scales: NDArray[np.float64]) -> Scaled:
-        """A function of x and a step, which gives `(sums * scales) * step` in float64."""
+        """A function of x and a step, which gives `(sums * scales) * step` in float64.
+
+        Call it within the device's `recording`.
+        """
 
         def product(x: NDArray[np.int32], step: float) -> NDArray[np.float64]:
             y = self.multiply(x) * scales

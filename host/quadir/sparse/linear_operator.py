@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from quadir.sparse.matrix import canonical, checked_vector
-from quadir.sparse.product import Product, bands
+from quadir.sparse.product import Pass, Product, bands
 from quadir.sparse.rounding import Floats
 from quadir_hw.spmv.job import PaddingError
 
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from quadir.devices.base import Device
 
 FINEST_TOL = 1e-12
+
+
+def check_tol(tol: float) -> None:
+    if not (isinstance(tol, Real) and FINEST_TOL <= tol < 1):
+        raise ValueError(f"tol must be at least {FINEST_TOL} and below 1, got {tol!r}")
 
 
 class SpmvOperator(LinearOperator):
@@ -31,8 +36,7 @@ class SpmvOperator(LinearOperator):
     def __init__(
         self, device: Device, matrix: Any, format: str = "auto", tol: float = 1e-6
     ) -> None:
-        if not (isinstance(tol, Real) and FINEST_TOL <= tol < 1):
-            raise ValueError(f"tol must be at least {FINEST_TOL} and below 1, got {tol!r}")
+        check_tol(tol)
         source = canonical(matrix)
         super().__init__(np.float64, source.shape)
         self.device, self.tol, self.nonzeros = device, float(tol), source.nnz
@@ -51,6 +55,12 @@ class SpmvOperator(LinearOperator):
     def stream_bytes(self) -> int:
         """All bytes sent for the matrix in an ordinary product, padding and tables included."""
         return sum(part.stream_bytes for product in self._products for part in product.loaded)
+
+    def passes(self, x: Any) -> list[Pass]:
+        """The integer products that `op @ x` would run."""
+        vector = checked_vector(x, self.shape[1], "x")
+        with self.device.recording():
+            return [one for product in self._products for one in product.passes(vector)]
 
     def dot(self, x: Any) -> Any:
         if isinstance(x, LinearOperator) or np.isscalar(x):

@@ -6,16 +6,18 @@ rounding of `E`; where the second is, a further pass multiplies a rounding of `�
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from quadir.devices.loaded import LoadedMatrix, Scaled
 from quadir.sparse import rounding
+from quadir.sparse.gathering import Quantised
 from quadir.sparse.matrix import check_finite
-from quadir.sparse.quantise import Quantised, quantise, refine
+from quadir.sparse.quantise import quantise, refine
 from quadir.sparse.rounding import MAX_VALUE, Floats, Ints, compiled, vectorised
 from quadir_hw.spmv.job import IntegerMatrix
 
@@ -29,13 +31,21 @@ _BAND_EXPONENT = 300
 _X_EXPONENT = 64
 
 
+class Pass(NamedTuple):
+    """One integer product. Sum `i` adds `sum * part.scales[i] * 2**exponent` to its real row."""
+
+    part: Quantised
+    x: Ints
+    exponent: int
+
+
 class _Level:
     """One integer matrix on the device, with the sums that bound what it and those before miss."""
 
     def __init__(
         self, product: "Product", part: Quantised, loaded: LoadedMatrix, before: "_Level | None"
     ) -> None:
-        self.loaded, self.owners, self.residual = loaded, part.owners, part.residual
+        self.part, self.loaded = part, loaded
         self.scaled: Scaled = loaded.scaled(part.scales)
         by_row, self.column_errors = product.magnitude_sums(part.residual)
         self.row_error = _largest_ratio(by_row, product.row_sums)
@@ -43,7 +53,7 @@ class _Level:
         # This level's entries are the residuals before it less those after it.
         self.row_weight = (before.row_error if before else 1) + self.row_error
         self._columns_before = before.column_errors if before else product.column_sums
-        self.weight = self._columns_before.sum() + self.column_errors.sum()
+        self.weight = float(self._columns_before.sum() + self.column_errors.sum())
 
     @cached_property
     def column_weights(self) -> Floats:
@@ -58,6 +68,8 @@ class Product:
     ) -> None:
         self._source, self._exponent, self._tol, self._load = source, exponent, tol, load
         self.row_sums, self.column_sums = self.magnitude_sums(source.data)
+        least, most = self.column_sums.min(initial=math.inf), self.column_sums.max(initial=0)
+        self._even_sum = float(least) if least <= most <= 4 * least else 0.0
         first = quantise(source, tol)
         self._levels = [_Level(self, first, load(first.matrix, format), None)]
         while self._levels[-1].row_error > _MATRIX_LIMIT * tol:
@@ -67,15 +79,29 @@ class Product:
 
     def magnitude_sums(self, values: Floats) -> tuple[Floats, Floats]:
         source = self._source
-        return rounding.magnitude_sums(source.indptr, source.indices, values, source.shape[1])
+        by_row, by_column = map(np.zeros, source.shape)
+        rounding.add_magnitudes(source.indptr, source.indices, values, by_row, by_column)
+        return by_row, by_column
 
     def __call__(self, x: Floats) -> Floats:
+        y = None
+        shift, passes = self._plan(x)
+        for level, exponent in passes:
+            sums = _fold(level.scaled(self._integers, 2.0**exponent), level.part.owners)
+            y = sums if y is None else np.add(y, sums, out=y)
+        assert y is not None
+        return np.ldexp(y, shift) if shift else y
+
+    def passes(self, x: Floats) -> list[Pass]:
+        shift, passes = self._plan(x)
+        return [Pass(level.part, self._integers.copy(), shift + power) for level, power in passes]
+
+    def _plan(self, x: Floats) -> tuple[int, Iterator[tuple[_Level, int]]]:
+        """The result's exponent, and each pass's level and exponent, with its x in `_integers`."""
         depth = len(self.loaded)
         peak, total, error = self._weigh(x, depth)
         if not math.isfinite(total):
             check_finite(x, "x")
-        if peak == 0:
-            return np.zeros(self._source.shape[0])
         shift = math.frexp(peak)[1]
         if abs(shift) > _X_EXPONENT:
             x = np.ldexp(np.where(self.column_sums > 0, x, 0), -shift)
@@ -91,42 +117,49 @@ class Product:
         levels, limit = self._levels[:depth], _TOTAL_LIMIT * self._tol
         row_slack = (limit - levels[-1].row_error) * peak / depth
         norm_slack = (limit * total - error) / depth
-        y = None
-        for level in levels:
-            y = self._add_level(y, level, x, peak, row_slack, norm_slack)
-        assert y is not None
-        return np.ldexp(y, shift + self._exponent) if shift + self._exponent else y
+        return shift + self._exponent, (
+            (level, exponent)
+            for level in levels
+            for exponent in self._round_x(level, x, peak, row_slack, norm_slack)
+        )
 
     def _weigh(self, x: Floats, depth: int) -> tuple[float, float, float]:
-        """x's peak, `‖ |A||x| ‖₁`, and a bound on `‖ |E||x| ‖₁` after `depth` levels."""
+        """x's peak, `‖ |A||x| ‖₁` and, after `depth` levels, a bound on `‖ |E||x| ‖₁`.
+
+        The last two may both be up to four times too small, which keeps their ratio a bound.
+        """
         level = self._levels[depth - 1]
         if level.column_error > _MATRIX_LIMIT * self._tol:
             return _weigh(x, self.column_sums, level.column_errors)
-        peak, total, _ = _weigh(x, self.column_sums, self.column_sums)
+        # Most matrices need not read their column errors, and many not even their column sums.
+        if self._even_sum:
+            peak, total, _ = _weigh(x, None, None)
+            total *= self._even_sum
+        else:
+            peak, total, _ = _weigh(x, self.column_sums, None)
         return peak, total, level.column_error * total
 
-    def _add_level(
-        self, y: Floats | None, level: _Level, x: Floats, peak: float, rows: float, norm: float
-    ) -> Floats:
-        """Multiply by 31 more bits of x until what is left is within the slack of both bounds."""
+    def _round_x(
+        self, level: _Level, x: Floats, peak: float, row_slack: float, norm_slack: float
+    ) -> Iterator[int]:
+        """Round 31 more bits of x until what is left is within the slack of both bounds."""
         while True:
-            step = 2.0 ** (math.frexp(peak * (1 + 2.0**-30))[1] - 31)
+            exponent = math.frexp(peak * (1 + 2.0**-30))[1] - 31
+            step = 2.0**exponent
             _round(x, 1 / step, self._integers)
-            part = _fold(level.scaled(self._integers, step), level.owners)
-            y = part if y is None else np.add(y, part, out=y)
-            if level.row_weight * step / 2 <= rows and level.weight * step / 2 <= norm:
-                return y
+            yield exponent
+            if level.row_weight * step / 2 <= row_slack and level.weight * step / 2 <= norm_slack:
+                return
             x = x - self._integers * step
-            peak, left, _ = _weigh(x, level.column_weights, level.column_weights)
-            if level.row_weight * peak <= rows and left <= norm:
-                return y
+            peak, left, _ = _weigh(x, level.column_weights, None)
+            if level.row_weight * peak <= row_slack and left <= norm_slack:
+                return
 
     def _deepen(self) -> None:
         last = self._levels[-1]
-        part = refine(self._source, last.residual, self._tol)
+        part = refine(self._source, last.part.residual, self._tol)
         # Residuals are scattered, so the first level's format may not suit them.
         self._levels.append(_Level(self, part, self._load(part.matrix, "auto"), last))
-        del last.residual
 
 
 def bands(source: sparse.csr_array) -> list[tuple[sparse.csr_array, int]]:
@@ -154,25 +187,30 @@ def _largest_ratio(errors: Floats, sums: Floats) -> float:
 
 
 @vectorised
-def _weigh(x: Floats, weights: Floats, others: Floats) -> tuple[float, float, float]:
-    """The largest `|x|` that has a weight, and `|x|` summed against each set of weights."""
+def _weigh(x: Floats, weights: Floats | None, others: Floats | None) -> tuple[float, float, float]:
+    """The largest `|x|` that has a weight, and `|x|` summed against each set of weights.
+
+    With no `weights`, each is 1.
+    """
     # Magnitudes order as their bit patterns do, and only a maximum of integers vectorises.
     patterns, peak, total, other = x.view(np.int64), np.zeros(1, np.int64), 0.0, 0.0
     largest = 0
     for j in range(len(x)):
-        mask = 0x7FFFFFFFFFFFFFFF if weights[j] > 0 else 0
-        largest = max(largest, patterns[j] & mask)
-        total += weights[j] * abs(x[j])
-        other += others[j] * abs(x[j])
+        weight = 1.0 if weights is None else weights[j]
+        largest = max(largest, patterns[j] & (0x7FFFFFFFFFFFFFFF if weight > 0 else 0))
+        total += weight * abs(x[j])
+        if others is not None:
+            other += others[j] * abs(x[j])
     peak[0] = largest
     return peak.view(np.float64)[0], total, other
 
 
 @compiled
 def _round(x: Floats, factor: float, out: Ints) -> None:
-    """Entries of x that meet no nonzero may be of any size, and are clipped."""
+    """Entries of x that meet no nonzero may be of any size, and become 0."""
     for j in range(len(x)):
-        out[j] = np.int32(min(max(np.rint(x[j] * factor), -MAX_VALUE), MAX_VALUE))
+        scaled = np.rint(x[j] * factor)
+        out[j] = np.int32(scaled if abs(scaled) <= MAX_VALUE else 0.0)
 
 
 @compiled

@@ -5,15 +5,13 @@ holds them. A step for each row makes the values as narrow as the tolerance allo
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from quadir.sparse import rounding
+from quadir.sparse.gathering import Quantised, gather
 from quadir.sparse.rounding import Floats, Ints
-from quadir_hw.spmv.job import IntegerMatrix
 from quadir_hw.spmv.packets import estimate
 from quadir_hw.spmv.params import SpmvParams
 from quadir_hw.spmv.tables import tabulate
@@ -26,20 +24,6 @@ _HEAVY_SHARE = 1 / 2000
 _MAX_SHARED_STEPS = 16
 _MAX_MERGED_VALUES = 1 << 16
 _SAMPLE_RUNS, _RUN_ENTRIES = 4, 16_384
-
-
-@dataclass(frozen=True, eq=False)
-class Quantised:
-    """An integer matrix whose row `i`, times `scales[i]`, stands for a real row or a part of one.
-
-    The real rows come first. Each virtual row after them adds to the real row that `owners` names.
-    `residual` is what the rounding left of each of the source's entries.
-    """
-
-    matrix: IntegerMatrix
-    scales: Floats
-    owners: Ints
-    residual: Floats
 
 
 def quantise(source: sparse.csr_array, tol: float = 1e-6) -> Quantised:
@@ -64,7 +48,7 @@ def quantise(source: sparse.csr_array, tol: float = 1e-6) -> Quantised:
 def refine(source: sparse.csr_array, residual: Floats, tol: float) -> Quantised:
     """Round the residuals that exceed `tol` of their own entry, each a millionfold finer."""
     steps = rounding.entry_steps(source.indptr, residual, source.data, MATRIX_SHARE * tol)
-    return _gathered(source, _rounded(residual, steps), steps, residual)
+    return gather(source, residual, _rounded(residual, steps), steps)
 
 
 def _sample(source: sparse.csr_array) -> sparse.csr_array:
@@ -86,23 +70,21 @@ def _stream_bytes(rounded: Quantised) -> int:
     return estimate(SpmvParams(), rounded.matrix, "csr").stream_bytes
 
 
-def _filled_rows(source: sparse.csr_array) -> NDArray[np.intp]:
-    return np.flatnonzero(np.diff(source.indptr))
-
-
 def _shared_steps(source: sparse.csr_array, target: float) -> Quantised | None:
     """Half of the target goes to rounding, and half to merging values that nearly agree."""
-    csr, steps, rows = (source.indptr, source.data), np.empty(source.nnz), _filled_rows(source)
-    finest = rounding.finest_steps(*csr, rows, target / 2)
+    csr, steps = (source.indptr, source.data), np.empty(source.nnz)
+    finest = np.empty(source.shape[0])
+    rounding.finest_steps(*csr, target / 2, finest)
+    rows = np.flatnonzero(finest)
     for _ in range(_MAX_SHARED_STEPS):
         if not len(rows):
             break
         # Powers of two keep whole numbers exact.
-        step = 2.0 ** math.frexp(finest.max())[1]
-        left = ~rounding.share_step(*csr, rows, step, target / 2, steps)
-        stuck = left & (finest >= step / 2)
-        rounding.own_steps(*csr, rows[stuck], target / 2, math.inf, steps)
-        rows, finest = rows[left & ~stuck], finest[left & ~stuck]
+        step = 2.0 ** math.frexp(finest[rows].max())[1]
+        missed = rows[rounding.share_step(*csr, rows, step, target / 2, steps)]
+        stuck = finest[missed] >= step / 2
+        rounding.own_steps(*csr, missed[stuck], target / 2, math.inf, steps)
+        rows = missed[~stuck]
     if len(rows):
         return None
     integers = _rounded(source.data, steps)
@@ -115,36 +97,23 @@ def _shared_steps(source: sparse.csr_array, target: float) -> Quantised | None:
         factor = max(int(np.gcd.reduce(tables.entries)), 1)
         integers //= factor
     steps *= factor
-    return _gathered(source, integers, steps, source.data)
+    return gather(source, source.data, integers, steps)
 
 
 def _own_steps(source: sparse.csr_array, target: float, heavy: float) -> Quantised:
     steps = np.empty(source.nnz)
-    rounding.own_steps(source.indptr, source.data, _filled_rows(source), target, heavy, steps)
-    return _gathered(source, _rounded(source.data, steps), steps, source.data)
+    rows = np.flatnonzero(np.diff(source.indptr))
+    rounding.own_steps(source.indptr, source.data, rows, target, heavy, steps)
+    return gather(source, source.data, _rounded(source.data, steps), steps)
 
 
 def _rounded(values: Floats, steps: Floats) -> Ints:
-    ratios = values / steps
-    return np.rint(ratios, out=ratios).astype(np.int32)
+    integers = np.empty(len(values), np.int32)
+    rounding.round_entries(values, steps, integers)
+    return integers
 
 
 def _merged(table: Ints, tolerance: float) -> Ints:
-    """Move each value by at most `tolerance` of itself, onto as few magnitudes as can be."""
     sizes, places = np.unique(np.abs(table).astype(np.int64), return_inverse=True)
-    reach = np.searchsorted(sizes, sizes + 2 * (sizes * tolerance).astype(np.int64), side="right")
-    first = 0
-    while first < len(sizes):
-        last = reach[first]
-        sizes[first:last] = (sizes[first] + sizes[last - 1]) // 2
-        first = last
+    rounding.merge_sizes(sizes, tolerance)
     return (sizes[places] * np.sign(table)).astype(np.int32)
-
-
-def _gathered(source: sparse.csr_array, integers: Ints, steps: Floats, values: Floats) -> Quantised:
-    residual = values.copy()
-    *arrays, scales, owners = rounding.gather_rows(
-        source.indptr, source.indices, integers, steps, residual
-    )
-    matrix = IntegerMatrix((len(scales), source.shape[1]), *arrays)
-    return Quantised(matrix, scales, owners, residual)

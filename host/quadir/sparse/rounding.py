@@ -1,4 +1,4 @@
-"""Compiled loops that choose each entry's rounding step, and gather the entries into rows.
+"""Compiled loops that choose each entry's rounding step.
 
 An entry `a` is sent as `rint(a / step)`. The entries of a row that share a step make one row of the
 integer matrix. A row's `target` bounds its summed rounding error over its summed magnitude.
@@ -21,12 +21,19 @@ MAX_VALUE = (1 << 31) - 1
 FINEST_TARGET = 2.0**-27
 _BAND_RATIO = 16
 _STEP_TRIES = 4
+_VAST = 2.0**1000
 _REFINED_VALUE = 1 << 27
 _REFINED_PRECISION = 2.0**-21
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 # Free to reorder sums, and so to vectorise them; NaN and infinity keep their meaning.
 vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})
+
+
+@njit(cache=True, inline="always")
+def span(indptr: Ints, row: int) -> range:
+    """A row's entries, unsigned so that indexing by them checks for no negative index."""
+    return range(np.uint64(indptr[row]), np.uint64(indptr[row + 1]))
 
 
 @compiled
@@ -102,119 +109,82 @@ def own_steps(
 
 
 @compiled
-def finest_steps(indptr: Ints, values: Floats, rows: NDArray[np.intp], target: float) -> Floats:
-    """For each of `rows`, the least step that fits, and cuts the row only if it is long."""
-    finest = np.empty(len(rows))
-    for n, row in enumerate(rows):
-        _, peak, total, count = _band(values[indptr[row] : indptr[row + 1]], 0.0, math.inf)
-        uncut = total / (MAX_ROW_SUM - min(count, MAX_VALUE))
-        finest[n] = max(peak / MAX_VALUE, min(uncut, target * total / count))
-    return finest
+def finest_steps(indptr: Ints, values: Floats, target: float, out: Floats) -> None:
+    """For each row, the least step that fits, and cuts the row only if it is long; 0 if empty."""
+    for row in range(len(out)):
+        peak, total, count = 0.0, 0.0, indptr[row + 1] - indptr[row]
+        for k in span(indptr, row):
+            peak, total = max(peak, abs(values[k])), total + abs(values[k])
+        uncut = total / (MAX_ROW_SUM - count)
+        out[row] = max(peak / MAX_VALUE, min(uncut, target * total / max(count, 1)))
 
 
 @compiled
 def share_step(
     indptr: Ints, values: Floats, rows: NDArray[np.intp], step: float, target: float, out: Floats
 ) -> NDArray[np.bool_]:
-    """Give `step` to those of `rows` that meet the target with it, and say which they are."""
-    joined = np.zeros(len(rows), np.bool_)
+    """Give `step` to `rows`, and say which of them miss the target with it."""
+    missed, factor = np.empty(len(rows), np.bool_), 1 / step
     for n, row in enumerate(rows):
-        start, stop = indptr[row], indptr[row + 1]
-        entries = values[start:stop]
-        if _error(entries, 0.0, math.inf, step) <= target * _band(entries, 0.0, math.inf)[2]:
-            joined[n] = True
-            for k in range(start, stop):
-                out[k] = step
-    return joined
+        error = total = 0.0
+        for k in span(indptr, row):
+            scaled, out[k] = values[k] * factor, step
+            error, total = error + abs(scaled - np.rint(scaled)), total + abs(scaled)
+        missed[n] = error > target * total
+    return missed
+
+
+@compiled
+def round_entries(values: Floats, steps: Floats, out: Ints) -> None:
+    for k in range(len(values)):
+        out[k] = np.int32(np.rint(values[k] / steps[k]))
+
+
+@compiled
+def merge_sizes(sizes: NDArray[np.int64], tolerance: float) -> None:
+    """Move sorted sizes, each by at most `tolerance` of itself, onto as few values as can be."""
+    first = 0
+    while first < len(sizes):
+        reach, last = sizes[first] + 2 * int(sizes[first] * tolerance), first
+        while last + 1 < len(sizes) and sizes[last + 1] <= reach:
+            last += 1
+        middle = (sizes[first] + sizes[last]) // 2
+        for k in range(first, last + 1):
+            sizes[k] = middle
+        first = last + 1
 
 
 @compiled
 def entry_steps(indptr: Ints, residual: Floats, values: Floats, target: float) -> Floats:
     """Steps that leave each residual within `target` of its own entry, or a millionfold smaller.
 
-    A residual that is small enough already gets an infinite step, and so rounds to zero.
+    A residual that is small enough already gets a vast step, and so rounds to zero.
     """
-    steps = np.full(len(values), math.inf)
+    steps = np.full(len(values), _VAST)
     for row in range(len(indptr) - 1):
-        entries = range(indptr[row], indptr[row + 1])
         while True:
             peak = 0.0
-            for k in entries:
-                if steps[k] == math.inf and abs(residual[k]) > target * abs(values[k]):
+            for k in span(indptr, row):
+                if steps[k] == _VAST and abs(residual[k]) > target * abs(values[k]):
                     peak = max(peak, abs(residual[k]))
             if peak == 0:
                 break
             step = peak / _REFINED_VALUE
-            for k in entries:
+            for k in span(indptr, row):
                 size, allowed = abs(residual[k]), target * abs(values[k])
                 fits = step <= max(2 * allowed, size * _REFINED_PRECISION)
-                if steps[k] == math.inf and size > allowed and fits:
+                if steps[k] == _VAST and size > allowed and fits:
                     steps[k] = step
     return steps
 
 
 @compiled
-def gather_rows(
-    indptr: Ints, indices: Ints, integers: Ints, steps: Floats, residual: Floats
-) -> tuple[Ints, Ints, Ints, Floats, Ints]:
-    """The CSR arrays, each row's step, and the real row that each virtual row belongs to.
-
-    A real row keeps its finest entries; the rest follow all real rows. What is gathered is zeroed
-    in `integers` and taken off `residual`.
-    """
-    rows, size = len(indptr) - 1, len(indices)
-    ends, scales = np.empty(rows + size + 1, np.int32), np.empty(rows + size)
-    owners = np.empty(rows + size, np.int32)
-    columns, values = np.empty(size, np.int32), np.empty(size, np.int32)
-    unfinished = np.zeros(rows, np.bool_)
-    ends[0] = made = filled = 0
-    for turn in range(2 * rows):
-        virtual = turn >= rows
-        row = turn - rows if virtual else turn
-        entries = range(indptr[row], indptr[row + 1])
-        while not virtual or unfinished[row]:
-            step, total = math.inf, 0
-            for k in entries:
-                if integers[k] != 0:
-                    step = min(step, steps[k])
-            unfinished[row] = False
-            for k in entries:
-                value = np.int64(integers[k])
-                if value == 0:
-                    continue
-                full = total + abs(value) > MAX_ROW_SUM
-                if steps[k] != step or (full and not virtual):
-                    unfinished[row] = True
-                    continue
-                if full:
-                    ends[made + 1], scales[made], owners[made] = filled, step, row
-                    made, total = made + 1, 0
-                columns[filled], values[filled], integers[k] = indices[k], value, 0
-                residual[k] -= value * step
-                filled, total = filled + 1, total + abs(value)
-            ends[made + 1], scales[made], owners[made] = filled, step if total else 0.0, row
-            made += 1
-            if not virtual:
-                break
-    return (
-        ends[: made + 1].copy(),
-        columns[:filled],
-        values[:filled],
-        scales[:made].copy(),
-        owners[rows:made].copy(),
-    )
-
-
-@compiled
-def magnitude_sums(
-    indptr: Ints, indices: Ints, values: Floats, columns: int
-) -> tuple[Floats, Floats]:
-    """The sums of `|values|` by row and by column."""
-    by_row, by_column = np.empty(len(indptr) - 1), np.zeros(columns)
+def add_magnitudes(
+    indptr: Ints, indices: Ints, values: Floats, by_row: Floats, by_column: Floats
+) -> None:
     for row in range(len(by_row)):
         total = 0.0
-        for k in range(indptr[row], indptr[row + 1]):
+        for k in span(indptr, row):
             total += abs(values[k])
             by_column[np.uint32(indices[k])] += abs(values[k])
-        by_row[row] = total
-    return by_row, by_column
+        by_row[row] += total

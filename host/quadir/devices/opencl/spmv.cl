@@ -26,6 +26,8 @@
     columns += first;                                                                              \
     values += ONES ? 0 : first;
 
+#define STORED_END(row) ends[first_row + (row)]
+
 #if GROUP == 1
 
 #define SUM_LONG_ROW                                                                               \
@@ -39,24 +41,26 @@
     }
 
 // Integer sums are exact, so a row is the difference of two running sums. No branch depends on a
-// row's length, which is what slows a CPU on uneven rows.
+// row's length, which is what slows a CPU on uneven rows. `end(row)` counts the block's entries up
+// to the end of one of its rows, and is asked in order.
+#define STORE_ROWS(end)                                                                            \
+    ulong running[BLOCK + 1], sum = 0, before = 0;                                                 \
+    running[0] = 0;                                                                                \
+    _Pragma("unroll 8")                                                                            \
+    for (size_t k = 0; k < count; k++)                                                             \
+        running[k + 1] = sum += PRODUCT(k);                                                        \
+    for (size_t row = 0; row < rows; row++) {                                                      \
+        const ulong after = running[end(row)];                                                     \
+        STORE(first_row + row, (long)(after - before));                                            \
+        before = after;                                                                            \
+    }
+
 __kernel void csr(INPUT(int, x), RESULTS, INPUT(int, blocks), INPUT(ushort, ends),
                   INPUT(COLUMN, columns), INPUT(VALUE, values))
 {
     OPEN_BLOCK
     SUM_LONG_ROW
-    ulong running[BLOCK + 1], sum = 0;
-    running[0] = 0;
-    _Pragma("unroll 8")
-    for (size_t k = 0; k < count; k++)
-        running[k + 1] = sum += PRODUCT(k);
-    ulong before = 0;
-    _Pragma("clang loop vectorize(disable) unroll_count(4)")
-    for (size_t row = first_row; row < first_row + rows; row++) {
-        const ulong after = running[ends[row]];
-        STORE(row, (long)(after - before));
-        before = after;
-    }
+    STORE_ROWS(STORED_END)
 }
 
 __kernel void coo(INPUT(int, x), RESULTS, INPUT(int, blocks), INPUT(ushort, places),
@@ -65,26 +69,22 @@ __kernel void coo(INPUT(int, x), RESULTS, INPUT(int, blocks), INPUT(ushort, plac
     OPEN_BLOCK
     SUM_LONG_ROW
     places += first;
-    // Each row keeps the running sum after its last entry; an empty row keeps nothing.
-    ulong running[BLOCK], sum = 0;
-    uchar filled[BLOCK];
+    ushort ends[BLOCK], latest = 0;
     for (size_t row = 0; row < rows; row++)
-        running[row] = filled[row] = 0;
-    _Pragma("unroll 4")
-    for (size_t k = 0; k < count; k++) {
-        running[places[k]] = sum += PRODUCT(k);
-        filled[places[k]] = 1;
+        ends[row] = 0;
+    // A load may have to wait for the address of every store before it, so load many at once.
+    size_t k = 0;
+    for (; k + 8 <= count; k += 8) {
+        const ushort8 at = vload8(0, places + k);
+        ends[at.s0] = k + 1, ends[at.s1] = k + 2, ends[at.s2] = k + 3, ends[at.s3] = k + 4;
+        ends[at.s4] = k + 5, ends[at.s5] = k + 6, ends[at.s6] = k + 7, ends[at.s7] = k + 8;
     }
-    ulong before = 0;
-    for (size_t row = 0; row < rows; row++) {
-        const ulong row_sum = (running[row] - before) & -(ulong)filled[row];
-        STORE(first_row + row, (long)row_sum);
-        before += row_sum;
-    }
+    for (; k < count; k++)
+        ends[places[k]] = k + 1;
+#define FOUND_END(row) latest = max(latest, ends[row])
+    STORE_ROWS(FOUND_END)
 }
 
-#define JOIN(a, b) a##b
-#define VECTOR(type) JOIN(type, 8)
 #define WIDEN(at) convert_long8(vload8(0, at))
 
 #define FOR_EACH_SLICE                                                                             \
@@ -200,7 +200,6 @@ __kernel void csr(INPUT(int, x), RESULTS, INPUT(int, blocks), INPUT(ushort, ends
                   INPUT(COLUMN, columns), INPUT(VALUE, values))
 {
     OPEN_BLOCK
-#define STORED_END(row) ends[first_row + (row)]
     STORE_ROWS(STORED_END)
 }
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -68,21 +70,34 @@ class OpenCLMatrix(LoadedMatrix):
         shared = bool(((scales == scales.max()) | (scales == 0)).all())
         with opencl_errors():
             buffer = runtime.constant(scales.max(keepdims=True) if shared else scales)
-        return lambda x, step: self._run(x, 1 if shared else 2, buffer, np.float64(step))
+        return self._runner(1 if shared else 2, buffer)
 
     def _multiply(self, x: NDArray[np.int32]) -> NDArray[np.int64]:
-        return np.zeros(self.shape[0], np.int64) if self._empty else self._run(x, 0)
+        return np.zeros(self.shape[0], np.int64) if self._empty else self._exact(x)
 
-    def _run(self, x: NDArray[np.int32], scales: int, *scaling: Any) -> NDArray:
-        y = np.empty(self.shape[0], np.float64 if scales else np.int64)
-        with self.device.recording() as run:
-            kernel = self.device.runtime.kernel(
+    @cached_property
+    def _exact(self) -> Callable[..., NDArray]:
+        return self._runner(0)
+
+    def _runner(self, scales: int, *scaling: cl.Buffer) -> Callable[..., NDArray]:
+        """A function of x and, if there is scaling, the step."""
+        device, fixed = self.device, self._arguments
+        with opencl_errors():
+            shared = device.runtime.kernel(
                 __package__, "spmv.cl", self.format, SCALES=scales, **self._macros
             )
+            # A kernel of its own, told its scalars' types, launches tens of microseconds sooner.
+            kernel = cl.Kernel(shared.program, self.format)
+            leading = [None, None, None, np.float64] if scales else [None, None]
+            kernel.set_scalar_arg_dtypes(leading + [getattr(a, "dtype", None) for a in fixed])
 
+        def run(x: NDArray[np.int32], *step: float) -> NDArray:
             def launch(queue: cl.CommandQueue, source: cl.Buffer, target: cl.Buffer) -> list:
-                return [kernel(queue, *self._sizes, source, target, *scaling, *self._arguments)]
+                return [kernel(queue, *self._sizes, source, target, *scaling, *step, *fixed)]
 
-            for _ in self.device.ring.stream([Chunk(x, y, launch)], run.stages):
+            y = np.empty(self.shape[0], np.float64 if scales else np.int64)
+            for _ in device.ring.stream([Chunk(x, y, launch)], device.last_run.stages):
                 self._count(x, y)
-        return y
+            return y
+
+        return run
