@@ -15,6 +15,7 @@ from quadir.codecs.decoder import Decoder
 from quadir.codecs.form import AdditiveForm
 from quadir.codecs.quality import Energies, sketch
 from quadir.codecs.sampling import Sample, draw_sample
+from quadir.distributed import is_dask_array, map_rows
 from quadir.progress import bar
 
 
@@ -34,6 +35,8 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         """
         form = self._fitted_form()
         rows = self._as_rows(X, reset=False)
+        if is_dask_array(rows):
+            return map_rows(self.encode, rows, (form.row_bytes,), np.uint8)
         codes = np.empty((rows.shape[0], form.row_bytes), np.uint8)
         with bar("Encoding", len(codes), "row") as progress:
             for part in chunks(*rows.shape):
@@ -45,7 +48,10 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def transform(self, X: Any) -> np.ndarray:
         """The quantised low-dimensional coordinates of rows: (n, rank)."""
-        return self._fitted_form().latent(self.encode(X))
+        form, codes = self._fitted_form(), self.encode(X)
+        if is_dask_array(codes):
+            return map_rows(form.latent, codes, (form.rank,), np.float64)
+        return form.latent(codes)
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         form = self._fitted_form()
@@ -61,6 +67,12 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _encode_centred(self, centred: np.ndarray) -> np.ndarray:
         """Codes of finite float64 rows from which `form_.mean` has been taken."""
         raise NotImplementedError
+
+    def _prepare(self) -> None:
+        """Derive whatever `_encode_centred` needs from the stored arrays, after a load."""
+
+    def _errors(self, centred: np.ndarray) -> np.ndarray:
+        return self.form_.latent(self._encode_centred(centred)) @ self.form_.basis - centred
 
     def _sample(self, X: Any) -> tuple[Sample, np.random.Generator]:
         vars(self).pop("form_", None)  # a fit that fails must not leave half of an older one
@@ -78,7 +90,7 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self, centred: np.ndarray, emphasis: np.ndarray | None = None, target: float | None = None
     ) -> None:
         """Record the error on rows kept out of fitting, from which `form_.mean` has been taken."""
-        errors = self.form_.latent(self._encode_centred(centred)) @ self.form_.basis - centred
+        errors = self._errors(centred)
         energies = Energies.of(centred, errors, emphasis)
         self.snr_db_, self.row_snr_db_ = energies.snr_db, energies.row_snr_db
         self.emphasis_, self.target_snr_db_ = emphasis, target

@@ -1,6 +1,7 @@
 """The part of a fitted codec that decoding and scoring need. It imports only NumPy."""
 
 import hashlib
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from quadir.codecs.checks import as_weights, check_finite, chunks
 from quadir.codecs.form import AdditiveForm
 from quadir.codecs.quality import ALLOWED_MISS_DB, Energies
+from quadir.distributed import is_dask_array, map_rows
 
 
 class Decoder:
@@ -50,9 +52,13 @@ class Decoder:
             digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
         return digest.hexdigest()[:32]
 
-    def decode(self, codes: ArrayLike) -> np.ndarray:
+    def decode(self, codes: Any) -> np.ndarray:
         """uint8 codes (n, row bytes) to float64 rows (n, d)."""
-        return self._fitted_form().decode(codes)
+        form = self._fitted_form()
+        if is_dask_array(codes):
+            form.check_codes(codes[:0])
+            return map_rows(form.decode, codes, (form.columns,), np.float64)
+        return form.decode(codes)
 
     def score_error(self, weights: ArrayLike) -> np.ndarray:
         """The RMS error of each weight vector's score on validation rows: (k,)."""

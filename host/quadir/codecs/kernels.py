@@ -9,7 +9,11 @@ from numba import njit
 
 from quadir.codecs.lanes import (
     LANES,
+    add,
     find,
+    minimum,
+    tag,
+    tag_of,
     least,
     load,
     multiply,
@@ -81,17 +85,19 @@ def beam_search(
     residuals = np.zeros((2, TILE_PATHS + BLOCK, rank), np.float32)
     costs = np.zeros((2, TILE_PATHS + BLOCK), np.float32)
     offers = np.zeros((TILE_PATHS + BLOCK, LANES), np.float32)
-    offered = np.zeros((TILE_PATHS + BLOCK, LANES), np.float32)
-    cheapest = np.zeros((1, LANES), np.float32)
+    cheapest = np.zeros((TILE_PATHS, LANES), np.float32)
     history = np.zeros((windows, TILE_PATHS, 2), np.uint8)
     side = (TILE_PATHS + BLOCK) * rank
 
     for tile in range(0, count, tile_rows):
         rows = min(tile_rows, count - tile)
         for row in range(rows):
-            costs[0, row] = 0
+            energy = splat(0)
             for i in range(0, rank, LANES):
-                store(residuals, row * rank + i, load(latent, (tile + row) * rank + i))
+                residual = load(latent, (tile + row) * rank + i)
+                store(residuals, row * rank + i, residual)
+                energy = multiply_add(multiply(residual, load(metrics, i)), residual, energy)
+            costs[0, row] = total(energy)
         paths = 1
         for window in range(windows):
             start, stop, kept = layout[window, 0], layout[window, 1], layout[window, 2]
@@ -99,75 +105,59 @@ def beam_search(
             width, now = stop - start, window & 1
 
             for path in range(0, rows * paths, BLOCK):
+                first = now * side + path * rank + start
                 best_a = best_b = best_c = best_d = splat(FAR)
-                at_a = at_b = at_c = at_d = splat(0)
-                for level in range(0, levels, LANES):
+                for group in range(levels // LANES):
+                    norm = load(norms, window * levels + group * LANES)
                     a, b, c, d = _block_products(
-                        residuals,
-                        now * side + path * rank + start,
-                        rank,
-                        panels,
-                        panel + level * width,
-                        width,
-                        load(norms, window * levels + level),
+                        residuals, first, rank, panels, panel + group * LANES * width, width, norm
                     )
-                    here = splat(level)
-                    at_a, best_a = (
-                        where_less(a, best_a, here, at_a),
-                        where_less(a, best_a, a, best_a),
-                    )
-                    at_b, best_b = (
-                        where_less(b, best_b, here, at_b),
-                        where_less(b, best_b, b, best_b),
-                    )
-                    at_c, best_c = (
-                        where_less(c, best_c, here, at_c),
-                        where_less(c, best_c, c, best_c),
-                    )
-                    at_d, best_d = (
-                        where_less(d, best_d, here, at_d),
-                        where_less(d, best_d, d, best_d),
-                    )
+                    cost = now * (TILE_PATHS + BLOCK) + path
+                    best_a = minimum(best_a, tag(add(a, repeat(costs, cost)), group))
+                    best_b = minimum(best_b, tag(add(b, repeat(costs, cost + 1)), group))
+                    best_c = minimum(best_c, tag(add(c, repeat(costs, cost + 2)), group))
+                    best_d = minimum(best_d, tag(add(d, repeat(costs, cost + 3)), group))
                 store(offers, path * LANES, best_a)
                 store(offers, (path + 1) * LANES, best_b)
                 store(offers, (path + 2) * LANES, best_c)
                 store(offers, (path + 3) * LANES, best_d)
-                store(offered, path * LANES, at_a)
-                store(offered, (path + 1) * LANES, at_b)
-                store(offered, (path + 2) * LANES, at_c)
-                store(offered, (path + 3) * LANES, at_d)
+
+            for row in range(rows):
+                store(cheapest, row * LANES, splat(FAR))
+                for path in range(paths):
+                    cheapest[row, path] = least(load(offers, (row * paths + path) * LANES))
+            # Rows are the inner loop so that the processor can overlap their long chains.
+            for place in range(kept):
+                for row in range(rows):
+                    ranking = load(cheapest, row * LANES)
+                    price = least(ranking)
+                    path = min(find(ranking, price), paths - 1)
+                    parent = row * paths + path
+                    offer = load(offers, parent * LANES)
+                    lane = find(offer, price)
+                    history[window, row * kept + place, 0] = parent
+                    history[window, row * kept + place, 1] = (
+                        tag_of(price) * LANES + lane & levels - 1
+                    )
+                    offer = where_less(splat(price), offer, offer, splat(FAR))
+                    store(offers, parent * LANES, offer)
+                    cheapest[row, path] = least(offer)
 
             low, high = start // LANES * LANES, -(-stop // LANES) * LANES
             following = min(window + 1, windows - 1) * rank
-            for row in range(rows):
-                first = row * paths
-                store(cheapest, 0, splat(FAR))
-                for path in range(first, first + paths):
-                    cheapest[0, path - first] = costs[now, path] + least(load(offers, path * LANES))
-                for child in range(row * kept, (row + 1) * kept):
-                    ranking = load(cheapest, 0)
-                    parent = first + min(find(ranking, least(ranking)), paths - 1)
-                    offer = load(offers, parent * LANES)
-                    lane = find(offer, least(offer))
-                    level = int(offered[parent, lane]) + lane
-                    history[window, child, 0], history[window, child, 1] = parent, level
-                    offers[parent, lane] = FAR
-                    runner_up = least(load(offers, parent * LANES))
-                    cheapest[0, parent - first] = costs[now, parent] + runner_up
-
             for child in range(rows * kept if window + 1 < windows else 0):
                 source = now * side + history[window, child, 0] * rank
                 target = (1 - now) * side + child * rank
                 entry = book + history[window, child, 1] * (high - low) - low
-                cost = splat(0)
+                energy = splat(0)
                 for i in range(0, rank, LANES):
                     residual = load(residuals, source + i)
                     if low <= i < high:
                         residual = subtract(residual, load(entries, entry + i))
                     store(residuals, target + i, residual)
                     weighted = multiply(residual, load(metrics, following + i))
-                    cost = multiply_add(weighted, residual, cost)
-                costs[1 - now, child] = total(cost)
+                    energy = multiply_add(weighted, residual, energy)
+                costs[1 - now, child] = total(energy)
             paths = kept
 
         for row in range(rows):
@@ -178,12 +168,20 @@ def beam_search(
 
 
 @njit(cache=True, nogil=True)
-def add_by_level(values: np.ndarray, start: int, index: np.ndarray, sums: np.ndarray) -> None:
-    """sums[index[n]] += values[n, start:start + width] for every row n."""
+def add_by_level(
+    values: np.ndarray,
+    weights: np.ndarray,
+    start: int,
+    index: np.ndarray,
+    sums: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """sums[index[n]] += weights[n] · values[n, start:start + width], and totals the weights."""
     for row in range(len(values)):
-        source, target = values[row, start:], sums[index[row]]
+        source, target, weight = values[row, start:], sums[index[row]], weights[row]
+        totals[index[row], 0] += weight
         for i in range(len(target)):
-            target[i] += source[i]
+            target[i] += weight * source[i]
 
 
 @njit(cache=True, nogil=True)

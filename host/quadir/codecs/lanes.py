@@ -15,6 +15,7 @@ from numba.extending import intrinsic, models, register_model
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
+_WORDS = ir.VectorType(_INT, LANES)
 
 
 class _Lanes(types.Type):
@@ -47,8 +48,8 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 def _splat(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, _WORDS(None))
 
 
 def _least(builder: Any, lanes: Any) -> Any:
@@ -93,6 +94,38 @@ def splat(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def add(typing: Any, a: Any, b: Any) -> Any:
+    return _lanes(a, b), _emit(lambda builder, a, b: builder.fadd(a, b))
+
+
+@intrinsic
+def minimum(typing: Any, a: Any, b: Any) -> Any:
+    def build(builder: Any, a: Any, b: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+    return _lanes(a, b), _emit(build)
+
+
+@intrinsic
+def tag(typing: Any, lanes: Any, number: Any) -> Any:
+    """Put a number below 16 in each lane's lowest bits, so that a minimum says where it was."""
+
+    def build(builder: Any, lanes: Any, number: Any) -> Any:
+        words = builder.and_(builder.bitcast(lanes, _WORDS), _WORDS([-16] * LANES))
+        return builder.bitcast(builder.or_(words, _splat(builder, number)), _VECTOR)
+
+    return _lanes(lanes, types.int32), _emit(build)
+
+
+@intrinsic
+def tag_of(typing: Any, value: Any) -> Any:
+    def build(builder: Any, value: Any) -> Any:
+        return builder.and_(builder.bitcast(value, _INT), _INT(15))
+
+    return types.int32(types.float32), _emit(build)
+
+
+@intrinsic
 def subtract(typing: Any, a: Any, b: Any) -> Any:
     return _lanes(a, b), _emit(lambda builder, a, b: builder.fsub(a, b))
 
@@ -122,7 +155,7 @@ def total(typing: Any, lanes: Any) -> Any:
 
     def build(builder: Any, lanes: Any) -> Any:
         for half in (8, 4, 2, 1):
-            partners = ir.VectorType(_INT, LANES)([lane ^ half for lane in range(LANES)])
+            partners = _WORDS([lane ^ half for lane in range(LANES)])
             lanes = builder.fadd(lanes, builder.shuffle_vector(lanes, lanes, partners))
         return builder.extract_element(lanes, _INT(0))
 

@@ -11,7 +11,7 @@ from quadir.codecs import kernels
 from quadir.codecs.lanes import LANES
 
 THREAD_WORK = 20_000_000  # multiplications that repay starting a thread
-REACH = 1e9  # times the data's spread; clipping there keeps every cost finite in float32
+REACH = 1e8  # times the data's spread; clipping there keeps every cost finite in float32
 
 
 @dataclass
@@ -100,7 +100,9 @@ class Search:
 
 def nearest(rows: np.ndarray, book: np.ndarray, metric: np.ndarray) -> np.ndarray:
     """The level of `book` that is nearest to each row, weighing each coordinate by `metric`."""
-    return Search([Window(0, book)], metric[None], np.ones(1, int))(rows).ravel()
+    repeats = np.arange(max(LANES, 1 << (len(book) - 1).bit_length())) % len(book)
+    search = Search([Window(0, book[repeats])], metric[None], np.ones(1, int))
+    return repeats.astype(np.uint8)[search(rows).ravel()]
 
 
 def _round_up(count: int, step: int) -> int:

@@ -62,6 +62,7 @@ def load(path: str | os.PathLike[str]) -> "Codec":
         codec.n_features_in_ = codec.form_.columns
         if header["column_names"] is not None:
             codec.feature_names_in_ = np.array(header["column_names"], object)
+        codec._prepare()
         codec._encode_centred(np.zeros((1, codec.form_.columns)))  # its arrays must fit together
     return codec
 

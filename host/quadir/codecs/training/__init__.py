@@ -1,0 +1,1 @@
+"""How `Quadir` finds its codebooks. docs/codecs.md explains the method."""
