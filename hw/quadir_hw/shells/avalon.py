@@ -9,11 +9,8 @@ from amaranth.lib.wiring import In, Out
 
 from quadir_hw.kernel import KernelParams
 from quadir_hw.pipeline import delayed, split
-from quadir_hw.shells.avalon_calls import FLAG_LAG, QUEUE_BEATS, Offer, Result
+from quadir_hw.shells.avalon_calls import ALMOST_FULL_BEATS, QUEUE_BEATS, Offer, Result
 from quadir_hw.stream import Buffer
-
-# The flag is a clock late, and the call that returns it may bring a beat too.
-_ALMOST_FULL_BEATS = QUEUE_BEATS - FLAG_LAG - 2
 
 
 class AvalonShell(wiring.Component):
@@ -55,7 +52,7 @@ class AvalonShell(wiring.Component):
         m.submodules.queue = ResetInserter(clearing)(queue)
         m.submodules.kernel = ResetInserter(clearing)(kernel)
         m.submodules.results = results = Buffer(bits + len(Result))
-        m.d.sync += [awake.eq(1), almost_full.eq(queue.level >= _ALMOST_FULL_BEATS)]
+        m.d.sync += [awake.eq(1), almost_full.eq(queue.level >= ALMOST_FULL_BEATS)]
         m.d.comb += [
             queue.w_en.eq(called & _bit(self.offer, Offer.BEAT)),
             queue.w_data.eq(Cat(self.beat, _bit(self.offer, Offer.LAST))),

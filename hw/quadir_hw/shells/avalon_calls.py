@@ -10,6 +10,8 @@ from enum import IntFlag
 # from card memory, with no pause in the calls.
 FLAG_LAG = 496
 QUEUE_BEATS = 1024
+# The flag is a clock late, and the call that returns it may bring a beat too.
+ALMOST_FULL_BEATS = QUEUE_BEATS - FLAG_LAG - 2
 
 
 class Offer(IntFlag):

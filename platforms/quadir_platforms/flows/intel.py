@@ -26,9 +26,7 @@ def project(board: Board, params: KernelParams) -> Project:
     from quadir_hw.verilog import component_verilog
 
     if not board.platform:
-        raise ValueError(
-            f"the intel flow needs the SDK's name for the board; {board.name} has none"
-        )
+        raise ValueError(f"the intel flow needs a platform, and {board.name} has none")
     steps = _library_steps(board.family)
     files = {
         f"{FUNCTION}.v": component_verilog(AvalonShell(params), FUNCTION),

@@ -17,8 +17,7 @@ from quadir_hw.link import Link, LinkError, Reply, Request
 from quadir_sim.tools import cache_dir
 
 DEFAULT_TIMEOUT = 60.0
-# The runtime reports all of a card's memory, but the kernel reaches one bank, of at least this.
-_LEAST_BANK_BYTES = 4 << 30
+MOST_KEPT_BYTES = 2 << 30
 
 
 class CardLink(Link):
@@ -43,9 +42,9 @@ class CardLink(Link):
         if not timeout > 0:
             raise ValueError(f"timeout must be positive, got {timeout}")
         with opencl_errors():
-            runtime, kernel, card_name = load(Path(path), card)
+            runtime, kernel, card_name, memory_bytes = load(Path(path), card)
             if keep_bytes is None:
-                keep_bytes = min(runtime.device.global_mem_size, _LEAST_BANK_BYTES) // 2
+                keep_bytes = min(memory_bytes // 2, MOST_KEPT_BYTES)
             self._ring: CardRing | None = CardRing(runtime, kernel, timeout)
         self.memory = CardMemory(runtime.context, keep_bytes)
         self.stages: Stages = defaultdict(float)

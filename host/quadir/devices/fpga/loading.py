@@ -15,12 +15,21 @@ _XCLBIN_START = struct.Struct("<8s296xQ")
 
 
 class Vendor(NamedTuple):
+    name: str
     runtime: str
     is_platform: Callable[[str], bool]
+    memory_bytes: Callable[[cl.Device], int]
 
 
-_XILINX = Vendor("XRT", lambda name: name == "Xilinx")
-_INTEL = Vendor("the Intel FPGA runtime for OpenCL", lambda name: "Intel(R) FPGA" in name)
+# XRT's figure for memory says nothing of the kernel's bank, and can be zero. Each bank that the
+# catalogue names holds at least 4 GiB.
+_XILINX = Vendor("xilinx", "XRT", lambda name: name == "Xilinx", lambda _: 4 << 30)
+_INTEL = Vendor(
+    "intel",
+    "the Intel FPGA runtime for OpenCL",
+    lambda name: "Intel(R) FPGA" in name,
+    lambda device: device.global_mem_size,
+)
 _VENDORS = {".xclbin": _XILINX, ".awsxclbin": _XILINX, ".aocx": _INTEL}
 
 
@@ -30,6 +39,7 @@ class Loaded(NamedTuple):
     runtime: Runtime
     kernel: cl.Kernel
     card_name: str
+    memory_bytes: int
 
 
 def load(path: Path, card: int | None = None) -> Loaded:
@@ -48,8 +58,8 @@ def load(path: Path, card: int | None = None) -> Loaded:
         except cl.Error as error:
             refusals.append(f"{cards[index].name.strip()}: {str(error).splitlines()[0]}")
         else:
-            name = f"{'xilinx' if vendor is _XILINX else 'intel'}-{index}"
-            return Loaded(runtime, _kernel(program, path), name)
+            memory_bytes = vendor.memory_bytes(cards[index])
+            return Loaded(runtime, _kernel(program, path), f"{vendor.name}-{index}", memory_bytes)
     raise LinkError(f"no card took {path} ({'; '.join(refusals)})")
 
 
@@ -59,11 +69,11 @@ def _read(path: Path) -> tuple[Vendor, bytes]:
     binary = path.read_bytes()
     if vendor is _XILINX:
         # XRT trusts the header's sizes, and would read past the end of a truncated file.
-        magic, size = _XCLBIN_START.unpack_from(binary.ljust(_XCLBIN_START.size))
+        magic, size = _XCLBIN_START.unpack_from(binary.ljust(_XCLBIN_START.size, b"\xff"))
         if magic != b"xclbin2\0":
             raise ValueError(f"{path} is not an xclbin file")
         if size > len(binary):
-            raise ValueError(f"{path} is cut short: it has {len(binary)} of its {size} bytes")
+            raise ValueError(f"{path} is cut short, at {len(binary)} bytes")
     elif not binary:
         raise ValueError(f"{path} is empty")
     return vendor, binary

@@ -1,8 +1,8 @@
 @CONSTANTS@
 
 // Each lane of a result has a word of the beat in its low half, and the flags in its high half.
-typedef uint@LANES@ beat_t;
-typedef ulong@LANES@ result_t;
+#define beat_t uint@LANES@
+#define result_t ulong@LANES@
 #define FIRST_LANE(lanes) ((lanes)@FIRST@)
 #define BEAT_OF(result) convert_uint@LANES@(result)
 #define FLAGS_OF(result) ((uchar)(FIRST_LANE(result) >> 32))
