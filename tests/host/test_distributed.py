@@ -53,14 +53,14 @@ def test_commands_share_their_work_through_a_scheduler(
     np.save("x.npy", spectra)
     np.save("w.npy", np.ones(24))
     for name, extra in (("here", []), ("there", ["--scheduler", client.scheduler.address])):
-        before = len(client.cluster.scheduler.transition_log)
+        before = client.cluster.scheduler.transition_counter
         for line in (
             f"encode x.npy --codec c --out {name}",
             f"decode {name} --out {name}-rows.npy",
             f"score {name} --weights w.npy --out {name}-scores.npy",
         ):
             assert main(line.split() + extra) == 0
-    assert len(client.cluster.scheduler.transition_log) > before + 12
+    assert client.cluster.scheduler.transition_counter > before + 50
     for suffix in ("", "-rows.npy", "-scores.npy"):
         here, there = (tmp_path / f"{name}{suffix}" for name in ("here", "there"))
         assert here.read_bytes() == there.read_bytes()
