@@ -34,16 +34,26 @@ def adder_tree(m: Module, terms: Sequence[Value], *, bits: int, name: str) -> Va
     return terms[0]
 
 
+def count_until(m: Module, most: int, advance: Value, final: Value, *, name: str) -> Value:
+    """A counter that returns to 0 after a step marked `final`, which comes within `most` steps."""
+    if most == 1:
+        return Const(0)
+    position = Signal(range(most), name=name)
+    with m.If(advance):
+        m.d.sync += position.eq(Mux(final, 0, position + 1))
+    return position
+
+
 def count_round(
     m: Module, count: int, advance: Value, *, name: str = "position"
 ) -> tuple[Value, Value]:
     """A counter that goes from 0 to `count - 1` and round again, and a flag for its final value."""
     if count == 1:
         return Const(0), Const(1)
-    position = Signal(range(count), name=name)
     final = Signal(name=f"{name}_is_final")
+    position = count_until(m, count, advance, final, name=name)
     with m.If(advance):
-        m.d.sync += [position.eq(Mux(final, 0, position + 1)), final.eq(position == count - 2)]
+        m.d.sync += final.eq(position == count - 2)
     return position, final
 
 

@@ -19,9 +19,10 @@ def beat(bits: int) -> data.StructLayout:
 def ram(shape: ShapeLike, depth: int) -> memory.Memory:
     """A memory whose user never needs a word on the clock that writes it.
 
-    Saying so spares the bypass logic that synthesis would put around a block RAM.
+    Saying so spares the bypass logic that synthesis would put around a block RAM. It has at
+    least two words, since Verilog has no address of zero bits.
     """
-    return memory.Memory(shape=shape, depth=depth, init=[], attrs={"no_rw_check": 1})
+    return memory.Memory(shape=shape, depth=max(depth, 2), init=[], attrs={"no_rw_check": 1})
 
 
 class Buffer(wiring.Component):

@@ -27,19 +27,24 @@ _YOSYS_STEPS = (
 )
 
 
-@lru_cache(maxsize=8)
-def kernel_verilog(params: KernelParams, name: str) -> str:
-    """The kernel as a module `name` with AXI4-Stream ports."""
-    return component_verilog(AxiStreamShell(params), name)
-
-
-def component_verilog(component: wiring.Component, name: str) -> str:
-    """`component` as a module `name`. The modules inside it are named `name__...`."""
+def require_module_name(name: str) -> None:
     if not _NAME.fullmatch(name) or len(name) > MAX_NAME_LENGTH:
         raise ValueError(
             "a module name must be letters and digits joined by single underscores, start with a "
             f"letter and have at most {MAX_NAME_LENGTH} characters, got {name!r}"
         )
+
+
+@lru_cache(maxsize=8)
+def kernel_verilog(params: KernelParams, name: str) -> str:
+    """The kernel as a module `name` with AXI4-Stream ports."""
+    require_module_name(name)
+    return component_verilog(AxiStreamShell(params), name)
+
+
+def component_verilog(component: wiring.Component, name: str) -> str:
+    """`component` as a module `name`. The modules inside it are named `name__...`."""
+    require_module_name(name)
     netlist = re.sub(
         rf"^(\s*(?:module|cell) \\{name})(\.\S+)",
         lambda match: match[1] + re.sub(r"\W", "_", match[2].replace(".", "__")),

@@ -37,7 +37,7 @@ class LoadedMemory(wiring.Component):
             {
                 "i": In(stream.Signature(port_bits, always_ready=True)),
                 "full": Out(1),
-                "addresses": In(range(depth)).array(copies, words // words_per_address),
+                "addresses": In(range(max(depth, 2))).array(copies, words // words_per_address),
                 "words": Out(signed(word_bits)).array(copies, words),
             }
         )

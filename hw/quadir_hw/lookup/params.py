@@ -97,8 +97,10 @@ class LookupParams(KernelParams):
 
     def _latency_around(self, middle: int, output: GearboxTiming) -> int:
         """The kernel's latency, given the clocks between the lookup and the output gearbox."""
-        gearboxes = GearboxTiming(self.port_bytes, self.lookup.step_bytes).latency + output.latency
-        return 2 * PORT_LATENCY + gearboxes + self.lookup.latency + QUEUE_LATENCY + middle
+        shape = self.lookup
+        later_slices = ceil_div(min(self.port_bytes, self.row_bytes), shape.slice_bytes) - 1
+        slicing = GearboxTiming(self.port_bytes, shape.step_bytes).latency + later_slices
+        return 2 * PORT_LATENCY + slicing + shape.latency + QUEUE_LATENCY + middle + output.latency
 
     def _require_memory(self, bits: int, remedy: str) -> None:
         if bits > MAX_MEMORY_BITS:

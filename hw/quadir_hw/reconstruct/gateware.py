@@ -48,13 +48,12 @@ class ReconstructCore(Core):
             m.d.comb += self.error.eq(ErrorCode.BAD_ARGUMENT)
 
         beats: Gearbox
+        widths = len(array.o.payload.values), params.port_bits
         if params.output_gearbox.uneven:
-            beats = Repacker(
-                len(array.o.payload.values), params.port_bits, unit_bits=OUTPUT_BITS, uneven=True
-            )
+            beats = Repacker(*widths, unit_bits=OUTPUT_BITS, uneven=True)
             m.d.comb += beats.count.eq(array.o.payload.count)
         else:
-            beats = gearbox(OUTPUT_BITS, params.port_bits)
+            beats = gearbox(*widths)
         m.submodules.gearbox = beats
         wiring.connect(m, beats.o, wiring.flipped(self.o))
         finished = delayed(m, lookup.finished & array.idle, name="finished", reset=True)

@@ -28,14 +28,16 @@ def pack(
     images = table_image(params, job), _basis_image(params, job)
     yield make_request(Command.LOAD, np.concatenate(images))
     arguments = job.rank, job.columns, job.shift
-    yield from run_requests(params, job, frame, _row(job).itemsize, arguments)
+    yield from run_requests(params, job, frame, _row(params, job).itemsize, arguments)
 
 
 def unpack(
     params: ReconstructParams, job: ReconstructJob, replies: Iterable[Reply]
 ) -> NDArray[np.int32]:
     """The job's rows, from the replies to all of `pack`'s requests."""
-    return read_rows(params, replies, _row(job), np.empty((job.rows, job.columns), np.int32))
+    return read_rows(
+        params, replies, _row(params, job), np.empty((job.rows, job.columns), np.int32)
+    )
 
 
 def expected_replies(
@@ -43,18 +45,18 @@ def expected_replies(
 ) -> Iterator[NDArray[np.uint8]]:
     """Byte for byte, what the design answers to `pack`'s requests if the job gives `rows`."""
     params.require_fit(job)
-    return write_rows(params, rows, _row(job))
+    return write_rows(params, rows, _row(params, job))
 
 
 def _basis_image(params: ReconstructParams, job: ReconstructJob) -> NDArray[np.int32]:
     """Line `(column step, rank step)` holds word `(lane, coordinate)`. Unused lines come last."""
-    lanes, depth = params.fold
+    lanes, depth, _ = params.fold
     rank_steps, column_steps = ceil_div(job.rank, depth), ceil_div(job.columns, lanes)
     basis = zero_padded(job.basis, (rank_steps * depth, column_steps * lanes))
     blocks = basis.reshape(rank_steps, depth, column_steps, lanes).transpose(2, 0, 3, 1)
-    lines = blocks.reshape(-1, lanes * depth)
-    return memory_image(params, zero_padded(lines, (params.basis_depth, lanes * depth)))
+    lines = blocks.reshape(-1, params.basis_words)
+    return memory_image(params, zero_padded(lines, (params.basis_depth, params.basis_words)))
 
 
-def _row(job: ReconstructJob) -> np.dtype:
-    return np.dtype(("<i4", (job.columns,)))
+def _row(params: ReconstructParams, job: ReconstructJob) -> np.dtype:
+    return np.dtype(("<i4", (params.sent_columns(job.columns),)))

@@ -83,6 +83,14 @@ class ReconstructParams(LookupParams):
         return self.fold.steps(self.max_rank, self.max_columns)
 
     @property
+    def basis_words(self) -> int:
+        return self.fold.lanes * self.fold.depth
+
+    def sent_columns(self, columns: int) -> int:
+        """The columns of each row in a reply. Rows that go side by side are padded with zeros."""
+        return columns if self.fold.rows == 1 else self.max_columns
+
+    @property
     def lookup(self) -> LookupShape:
         """The least hardware that keeps up with the multipliers and the ports."""
         cycles = max(self.basis_depth, int(self._port_cycles(self.max_columns)))
@@ -92,7 +100,7 @@ class ReconstructParams(LookupParams):
             vectors=self.max_rank,
             table_bits=self.latent_bits,
             sum_bits=self.latent_bits,
-            rows=1,
+            rows=self.fold.rows,
             slice_bytes=least_divisor(self.row_bytes, ceil_div(self.row_bytes, cycles)),
         )
 
@@ -108,17 +116,17 @@ class ReconstructParams(LookupParams):
 
     @property
     def memory_bits(self) -> int:
-        return self.lookup.memory_bits + self.basis_depth * self.fold.multipliers * self.basis_bits
+        return self.lookup.memory_bits + self.basis_depth * self.basis_words * self.basis_bits
 
     @property
     def load_bytes(self) -> int:
-        return super().load_bytes + self._image_bytes(self.basis_depth, self.fold.multipliers)
+        return super().load_bytes + self._image_bytes(self.basis_depth, self.basis_words)
 
     def cycles_per_row(self, rank: int | None = None, columns: int | None = None) -> Fraction:
         """Exact, in a long stream, for a job of this size; by default the largest."""
         rank, columns = rank or self.max_rank, columns or self.max_columns
-        stages = self.fold.steps(rank, columns), self.lookup.steps
-        return max(self._port_cycles(columns), *map(Fraction, stages))
+        steps = max(self.fold.steps(rank, columns), self.lookup.steps)
+        return max(self._port_cycles(self.sent_columns(columns)), Fraction(steps, self.fold.rows))
 
     @property
     def busy(self) -> Fraction:
@@ -132,8 +140,9 @@ class ReconstructParams(LookupParams):
 
     @property
     def output_gearbox(self) -> GearboxTiming:
-        lanes = self.fold.lanes
-        return GearboxTiming(lanes, self.port_bytes // WORD_BYTES, uneven=lanes > 1)
+        lanes, _, rows = self.fold
+        uneven = lanes > 1 and rows == 1
+        return GearboxTiming(rows * lanes, self.port_bytes // WORD_BYTES, uneven)
 
     @property
     def latency(self) -> int:
@@ -144,6 +153,7 @@ class ReconstructParams(LookupParams):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {
             "cycles_per_row": float(self.cycles_per_row()),
+            "rows_per_group": self.fold.rows,
             "lanes": self.fold.lanes,
             "depth": self.fold.depth,
             "multipliers_built": self.fold.multipliers,

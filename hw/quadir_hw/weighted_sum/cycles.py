@@ -1,5 +1,7 @@
 """The weighted-sum kernel's exact clock counts, for a host that never pauses."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from quadir_hw.lookup.cycles import FINISH_DELAY, empty_run_cycles, group_clocks
@@ -9,6 +11,7 @@ from quadir_hw.weighted_sum.job import WeightedSumJob
 from quadir_hw.weighted_sum.params import WeightedSumParams
 
 
+@lru_cache(maxsize=16)
 def run_cycles(params: WeightedSumParams, rows: int) -> int:
     """Clocks that one `RUN` of `rows` takes, first beat in to last beat out."""
     if not rows:
