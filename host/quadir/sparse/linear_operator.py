@@ -104,9 +104,9 @@ class SpmvOperator(LinearOperator):
                 self._transposed = self
                 return self
             try:
-                other = SpmvOperator(self.device, flipped, self._asked_format, self.tol)
+                other = self.device.spmv(flipped, self._asked_format, self.tol)
             except PaddingError:
-                other = SpmvOperator(self.device, flipped, "auto", self.tol)
+                other = self.device.spmv(flipped, "auto", self.tol)
             self._transposed, other._transposed = other, self
         return self._transposed
 

@@ -25,6 +25,7 @@ Method = Callable[[LinearOperator, Floats, float, int], Floats]
 # Products start at the finest tolerance that one pass meets, and get finer if rounds stall.
 _TOLERANCES = (2e-8, FINEST_TOL)
 _MOST_PRODUCTS = 200_000
+_LARGEST_GROWTH = 1e13
 _EQUILIBRATION_SWEEPS = 20
 _SUBSPACE_ENTRIES = 1 << 22
 _GMRES_ROUND = 1000
@@ -119,6 +120,9 @@ class _Refinement:
         except (_Broke, linalg.LinAlgError):
             return False
         x = self._x + self._column_scales * step * length
+        # Far along a null vector, the residual is rounding noise, and could vanish by chance.
+        if not _norm(abs(self._matrix) @ np.abs(x)) < _LARGEST_GROWTH * _norm(self._b):
+            return False
         residual = self._b - self._matrix @ x
         norm, scaled_norm = _norm(residual), _norm(self._row_scales * residual)
         halved = norm < self.best_norm / 2 or scaled_norm < self._least_scaled / 2

@@ -26,7 +26,7 @@ def read_npz(stream: IO[bytes]) -> Any:
 
 
 def read_mat(stream: IO[bytes], variable: str) -> Any:
-    """The named variable; else SuiteSparse's `Problem.A`, the one sparse matrix or the one matrix."""
+    """The named variable; else SuiteSparse's `Problem.A`, or the only matrix, sparse first."""
     with _damage("a MATLAB file"):
         is_hdf5 = io.matlab.matfile_version(stream)[0] == 2
         contents = {} if is_hdf5 else io.loadmat(stream, spmatrix=False)

@@ -65,7 +65,7 @@ def _read_banner(line: str) -> tuple[_Header, bool]:
     if first.lstrip("%") != "matrixmarket":
         raise ValueError(
             "has no Matrix Market banner to say how its numbers are laid out: it starts with "
-            f"{line.strip()[:40]!r}, not a line like '%%MatrixMarket matrix coordinate real general'"
+            f"{line.strip()[:40]!r}, not, say, '%%MatrixMarket matrix coordinate real general'"
         )
     if len(words) != len(_BANNER_WORDS):
         raise ValueError(f"its banner must give {', '.join(_BANNER_WORDS)}, got {words[:8]}")
