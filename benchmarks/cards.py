@@ -9,6 +9,7 @@ import json
 import sys
 import tempfile
 import time
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -47,11 +48,13 @@ def host_rates(folder: Path) -> list[dict[str, Any]]:
     from tests.host.devices.fpga.binaries import write_xclbin
 
     launch = CardRing._launch
+    writes: deque[cl.Event] = deque(maxlen=8)  # dropping an event waits for it
 
     def answer(ring: CardRing, queue: Any, source: Any, target: Any, packet: Packet) -> Any:
         event, limit = launch(ring, queue, source, target, packet), packet.request.reply_limit
         ending = status_block(PARAMS) + Summary(packet.ticket, limit).to_bytes()
-        cl.enqueue_copy(queue, target, ending, dst_offset=limit - BLOCK_BYTES)
+        options = {"dst_offset": limit - BLOCK_BYTES, "is_blocking": False}
+        writes.append(cl.enqueue_copy(queue, target, ending, **options))
         return event
 
     CardRing._launch = answer  # type: ignore[method-assign, assignment]

@@ -17,6 +17,8 @@ WORD_BITS = 32
 WORD_BYTES = WORD_BITS // 8
 HEADER_ARGUMENTS = 14
 MAX_PAYLOAD_BYTES = 2**WORD_BITS - 1
+# XRT wants host memory aligned to a page, and Intel's runtime to 64 bytes.
+ALIGNMENT = 4096
 
 _MAGIC = b"QDR"
 _IDENTITY_WORDS = 11
@@ -78,6 +80,12 @@ def padded_bytes(size: int) -> int:
     return ceil_div(size, BLOCK_BYTES) * BLOCK_BYTES
 
 
+def aligned_bytes(size: int) -> NDArray[np.uint8]:
+    """Uninitialised memory that a card's runtime can transfer as it lies."""
+    memory = np.empty(size + ALIGNMENT, np.uint8)
+    return memory[-memory.ctypes.data % ALIGNMENT :][:size]
+
+
 def make_request(
     command: int,
     payload: NDArray | None = None,
@@ -89,7 +97,8 @@ def make_request(
     size = 0 if payload is None else payload.nbytes
     if size > MAX_PAYLOAD_BYTES:
         raise ValueError(f"a payload holds at most {MAX_PAYLOAD_BYTES} bytes, got {size}")
-    data = np.zeros(BLOCK_BYTES + padded_bytes(size), np.uint8)
+    data = aligned_bytes(BLOCK_BYTES + padded_bytes(size))
+    data[BLOCK_BYTES + size :] = 0
     _HEADER.pack_into(data.data, 0, command, size, *_extended(arguments, HEADER_ARGUMENTS))
     if payload is not None:
         data[BLOCK_BYTES:][:size].view(payload.dtype).reshape(payload.shape)[...] = payload

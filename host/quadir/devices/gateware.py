@@ -141,7 +141,10 @@ class GatewareDevice(Device):
         for part in plan_passes(params, job):
             requests = weighted_sum_packets.pack(params, part.job, self.frame_rows)
             replies = self.exchange(requests, table_requests=1)
-            part.add(weighted_sum_packets.unpack(params, part.job, replies), total)
+            sums = weighted_sum_packets.unpack(params, part.job, replies)
+            if job.vectors <= params.vectors and job.table_bits <= params.table_bits:
+                return sums  # the only pass, so there is nothing to add
+            part.add(sums, total)
         return total
 
     def _reconstruct(self, job: ReconstructJob) -> NDArray[np.int32]:

@@ -11,6 +11,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from quadir_hw.link import Request
+from quadir_hw.packet import aligned_bytes
 
 # A small request is charged this much, which bounds the number of buffers too.
 LEAST_CHARGE_BYTES = 256 << 10
@@ -30,7 +31,8 @@ class Home:
         """The request once more, with each contiguous array written at its offset in bytes."""
         pieces = [piece.view(np.uint8) for _, piece in changes]
         spans = [(offset, piece.nbytes) for offset, piece in changes]
-        return KeptRequest(np.concatenate([np.empty(0, np.uint8), *pieces]), self, spans)
+        data = aligned_bytes(sum(size for _, size in spans))
+        return KeptRequest(np.concatenate(pieces, out=data) if pieces else data, self, spans)
 
 
 class KeptRequest(Request):

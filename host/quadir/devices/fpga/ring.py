@@ -15,11 +15,8 @@ from quadir.devices.fpga.memory import KeptRequest
 from quadir.devices.opencl.ring import BufferRing, Flight, Stages, timed_copy
 from quadir.devices.opencl.runtime import Runtime
 from quadir_hw.link import LinkError, Reply, Request
-from quadir_hw.packet import BLOCK_BYTES
+from quadir_hw.packet import ALIGNMENT, BLOCK_BYTES, aligned_bytes
 from quadir_hw.shells.card import MAX_PACKET_BYTES, read_reply
-
-# XRT wants host memory aligned to a page, and Intel's runtime to 64 bytes.
-ALIGNMENT = 4096
 
 
 class Packet:
@@ -49,6 +46,8 @@ class CardRing(BufferRing[Packet]):
         self._ticket = random.SystemRandom().getrandbits(32)
 
     def exchange(self, requests: Iterable[Request], seconds: Stages) -> Iterator[Reply]:
+        if self._hung:
+            raise LinkError("the card has stopped answering; reset it")
         with closing(self.stream(map(self._packet, requests), seconds)) as packets:
             for packet in packets:
                 yield read_reply(packet.target, packet.ticket)
@@ -68,12 +67,13 @@ class CardRing(BufferRing[Packet]):
         source = kept.home.buffer if kept else self._buffer((slot, "in"), packet.size)
         target = self._buffer((slot, "out"), packet.target.nbytes)
         # XRT picks a buffer's bank from the argument that it is given to, so this comes first.
-        scalars = map(np.uint32, (packet.size, request.reply_limit, packet.ticket))
-        for index, argument in enumerate((source, target, *scalars)):
-            self._kernel.set_arg(index, argument)
+        scalars = np.array([packet.size, request.reply_limit, packet.ticket], np.uint32)
+        self._kernel.set_args(source, target, *scalars)
 
-        data = self._staged((slot, "in"), request.data)
-        timed_copy(data, request.data, seconds)
+        data = request.data
+        if data.ctypes.data % ALIGNMENT or not data.flags.c_contiguous:
+            data = self._staged((slot, "in"), data)
+            timed_copy(data, request.data, seconds)
         readers = [kept.home.launch] if kept and kept.home.launch else []
         uploads, start = [], 0
         for offset, size in kept.spans if kept else [(0, packet.size)]:
@@ -88,7 +88,7 @@ class CardRing(BufferRing[Packet]):
             kept.home.launch = launch
         download = cl.enqueue_copy(queue, packet.target, target, is_blocking=False)
         events = {"upload": uploads, "kernel": [launch], "download": [download]}
-        return Flight(packet, events, packet.target, (source, target))
+        return Flight(packet, events, packet.target, (source, target, data))
 
     def _launch(
         self, queue: cl.CommandQueue, source: cl.Buffer, target: cl.Buffer, packet: Packet
@@ -96,6 +96,9 @@ class CardRing(BufferRing[Packet]):
         event = cl.enqueue_nd_range_kernel(queue, self._kernel, (1,), (1,), wait_for=self._previous)
         self._previous = [event]
         return event
+
+    def _submit(self, queue: cl.CommandQueue) -> None:
+        """The cards' runtimes start work unasked, and their flush waits for the kernel to end."""
 
     def _land(self, flights: deque[Flight], seconds: Stages) -> Packet:
         self._await(flights[0])
@@ -120,8 +123,3 @@ class CardRing(BufferRing[Packet]):
                 self._hung = True
                 raise LinkError(f"the card did not answer in {self._timeout:g} s; reset it")
             time.sleep(min(waited / 16, 0.01))
-
-
-def aligned_bytes(size: int) -> NDArray[np.uint8]:
-    memory = np.empty(size + ALIGNMENT, np.uint8)
-    return memory[-memory.ctypes.data % ALIGNMENT :][:size]

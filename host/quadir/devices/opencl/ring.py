@@ -65,7 +65,7 @@ class Ring(ABC, Generic[Work]):
                     yield self._land(flights, seconds)
                 slot = index % len(self._queues)
                 flights.append(self._start(slot, chunk, seconds))
-                self._queues[slot].flush()
+                self._submit(self._queues[slot])
             while flights:
                 yield self._land(flights, seconds)
         finally:
@@ -77,6 +77,9 @@ class Ring(ABC, Generic[Work]):
 
     @abstractmethod
     def _start(self, slot: int, chunk: Work, seconds: Stages) -> Flight: ...
+
+    def _submit(self, queue: cl.CommandQueue) -> None:
+        queue.flush()
 
     def _finish(self, flights: deque[Flight]) -> None:
         """After an interrupt, the device must not outlive the memory that it works on."""

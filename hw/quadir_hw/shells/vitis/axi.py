@@ -1,6 +1,6 @@
 """AXI signals, under their standard names and seen from the master."""
 
-from amaranth.lib.wiring import In, Member, Out, Signature
+from amaranth.lib.wiring import Flow, In, Member, Out, Signature
 
 ADDRESS_BITS = 64
 CONTROL_ADDRESS_BITS = 12
@@ -55,7 +55,7 @@ def _burst(bits: int) -> dict[str, Member]:
     }
 
 
-def _channel(prefix: str, flow: object, **members: Member) -> dict[str, Member]:
+def _channel(prefix: str, flow: Flow, **members: Member) -> dict[str, Member]:
     forward, backward = (Out, In) if flow is Out else (In, Out)
     members |= {"VALID": forward(1), "READY": backward(1)}
     return {prefix + name: member for name, member in members.items()}

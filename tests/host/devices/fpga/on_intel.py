@@ -12,10 +12,11 @@ from numpy.testing import assert_array_equal
 
 from quadir import open_device
 from quadir.devices.fpga.link import CardLink
-from quadir.devices.fpga.ring import ALIGNMENT
 from quadir_hw.link import LinkError, Request
+from quadir_hw.packet import ALIGNMENT
 from quadir_hw.shells.avalon_calls import ALMOST_FULL_BEATS, QUEUE_BEATS
 from tests.host.devices.fpga.binaries import write_aocx
+from tests.host.devices.fpga.hanging import check_overlap_and_timeout
 from tests.sim.loopback import random_requests
 
 JAM = 0xBAD
@@ -166,18 +167,7 @@ def test_links_to_one_card_take_turns(binaries, link):
 
 
 def test_a_card_that_never_answers_times_out(binaries, monkeypatch):
-    launch, gates = cl.enqueue_nd_range_kernel, []
-
-    def held(queue, *arguments, wait_for):
-        gates.append(cl.UserEvent(queue.context))
-        return launch(queue, *arguments, wait_for=[*wait_for, gates[-1]])
-
-    monkeypatch.setattr(cl, "enqueue_nd_range_kernel", held)
-    with CardLink(binaries[512], timeout=0.2) as link:
-        with pytest.raises(LinkError, match=r"did not answer in 0\.2 s"):
-            check(link, random_requests(0, [1] * 5))
-    for gate in gates:
-        gate.set_status(cl.command_execution_status.COMPLETE)
+    check_overlap_and_timeout(binaries[512], monkeypatch)
 
 
 def test_a_closed_link_says_so(binaries):

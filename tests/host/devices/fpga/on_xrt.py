@@ -23,6 +23,7 @@ from quadir_sim.golden.spmv import spmv
 from quadir_sim.golden.weighted_sum import weighted_sum
 from quadir_sim.links import open_link
 from tests.host.devices.fpga.binaries import write_xclbin
+from tests.host.devices.fpga.hanging import check_overlap_and_timeout
 from tests.hw.jobs import reconstruct_job, weighted_sum_job
 from tests.hw.shells.kernels import KERNELS
 from tests.hw.spmv.cases import random_vector, scattered, with_values
@@ -88,7 +89,7 @@ def test_later_calls_send_only_tables(card):
         assert device.params == PARAMS
         assert sent(device, job) == TABLES + 5 * PACKET
         assert device.last_run.cycles > 5 * PACKET_ROWS
-        assert device.last_run.stages.keys() == {"upload", "kernel", "download", "staging"}
+        assert device.last_run.stages.keys() == {"upload", "kernel", "download"}
         other_weights = replace(job, tables=~job.tables, codes=np.asfortranarray(job.codes))
         assert sent(device, other_weights) == TABLES
 
@@ -161,3 +162,8 @@ def test_later_products_send_only_x(card, keep_bytes):
                 assert device.last_run.bytes_in <= x.nbytes
             else:
                 assert device.last_run.bytes_in > loaded.stream_bytes
+
+
+# Last, since a hung card keeps its binary until the process ends.
+def test_a_card_that_never_answers_times_out(tmp_path, monkeypatch):
+    check_overlap_and_timeout(write_xclbin(tmp_path / "k.xclbin", PARAMS), monkeypatch)
