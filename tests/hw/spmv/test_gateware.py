@@ -11,6 +11,7 @@ from quadir_hw.kernel import PORT_WIDTHS
 from quadir_hw.spmv.job import FORMATS
 from quadir_hw.spmv.packets import pack
 from quadir_hw.spmv.params import SpmvParams
+from quadir_hw.verilog import kernel_verilog
 from quadir_sim.golden.spmv import spmv
 from quadir_sim.links import open_link
 from tests.hw.spmv.cases import (
@@ -75,6 +76,11 @@ def test_a_reset_in_mid_stream_leaves_nothing_behind(bench, clocks):
 def test_dia_padding_is_defined_on_a_unit_that_has_loaded_nothing():
     with open_link("cocotb", NARROW) as link:
         check_product(link, NARROW, with_values(banded(4, [-3, 0, 3])), "dia", timed=True)
+
+
+@pytest.mark.parametrize("params", [TINY, NARROW], ids=["tiny", "narrow"])
+def test_the_verilog_has_no_wire_of_zero_width(params):
+    assert "[-1:0]" not in kernel_verilog(params, "spmv")
 
 
 def test_the_smallest_unit():

@@ -1,6 +1,6 @@
 """Packs finished sums, from whichever lanes they end in, into a queue of full lines."""
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -43,18 +43,19 @@ class Router(wiring.Component):
             )
             valid = valid & ~crosses | Cat(crosses[partner] for partner in partners)
             valid = delayed(m, valid, name=f"level{level}_valid", reset=True)
-            places, sums = (
-                [
-                    Mux(crosses[other], each[other], each[lane])
-                    for lane, other in enumerate(partners)
-                ]
-                for each in ([place[1:] for place in places], sums)
-            )
-            places = delayed_lanes(m, places, name=f"level{level}_place")
-            sums = delayed_lanes(m, sums, name=f"level{level}_sum")
+            sums = delayed_lanes(m, _swapped(sums, crosses, partners), name=f"level{level}_sum")
+            if level < self.latency - 1:
+                places = _swapped([place[1:] for place in places], crosses, partners)
+                places = delayed_lanes(m, places, name=f"level{level}_place")
         m.d.comb += self.routed_valid.eq(valid)
         drive(m, self.routed_sums, sums)
         return m
+
+
+def _swapped(values: list[Value], crosses: Value, partners: list[int]) -> list[Value]:
+    return [
+        Mux(crosses[other], values[other], own) for own, other in zip(values, partners, strict=True)
+    ]
 
 
 class LineQueue(wiring.Component):

@@ -87,27 +87,25 @@ class Datapath(wiring.Component):
         self, m: Module, products: list[Value], ends: Value, is_matrix: Value, flush: Value
     ) -> None:
         params = self._params
-        # These two shut out whatever an abandoned request left in the registers that have no reset.
-        new_request = Signal(init=1)
+        # Starting at 1 shuts out what an abandoned request left in the registers with no reset.
         new_row = Signal(init=1)
+        new_request = Signal(init=1)
         with m.If(is_matrix):
-            m.d.sync += [new_request.eq(0), new_row.eq(ends[-1])]
+            m.d.sync += [new_row.eq(ends[-1]), new_request.eq(0)]
 
         m.submodules.rows = rows = RunningSums(params.lanes, SUM_BITS, segmented=True)
         drive(m, rows.terms, products)
         m.d.comb += rows.starts.eq(Cat(new_row, ends[:-1]))
+        sums, valid = rows.sums, delayed(m, ends, rows.latency, name="late_ends", reset=True)
 
-        m.submodules.counts = counts = RunningSums(params.lanes, params.lane_bits)
-        drive(m, counts.terms, list(ends))
-        m.d.comb += counts.starts.eq(new_request)
+        if params.lanes > 1:
+            m.submodules.counts = counts = RunningSums(params.lanes, params.lane_bits)
+            drive(m, counts.terms, list(ends))
+            m.submodules.router = router = Router(params.lanes)
+            drive(m, router.sums, sums)
+            drive(m, router.places, [count - 1 for count in counts.sums])
+            m.d.comb += [counts.starts.eq(new_request), router.valid.eq(valid)]
+            sums, valid = router.routed_sums, router.routed_valid
 
-        m.submodules.router = router = Router(params.lanes)
-        drive(m, router.sums, rows.sums)
-        drive(m, router.places, [count - 1 for count in counts.sums])
-        drive(m, self.sums, router.routed_sums)
-        flush = delayed(m, flush, rows.latency + router.latency, name="late_flush", reset=True)
-        m.d.comb += [
-            router.valid.eq(delayed(m, ends, rows.latency, name="late_ends", reset=True)),
-            self.valid.eq(router.routed_valid),
-            self.flush.eq(flush),
-        ]
+        flush = delayed(m, flush, rows.latency + params.lane_bits, name="late_flush", reset=True)
+        drive(m, [*self.sums, self.valid, self.flush], [*sums, valid, flush])

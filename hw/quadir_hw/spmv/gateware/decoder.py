@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import pairwise
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -41,9 +41,10 @@ class Decoder(wiring.Component):
         lanes = range(params.lanes)
 
         # Clock 1 cuts the word into slots.
-        last_lane = step.word[: params.lane_bits]
+        last_lane = step.word[: params.lane_bits] if params.lanes > 1 else Const(0, 1)
         slots = self._cut(m, last_lane)
-        occupied = Mux(step.kind == Kind.MATRIX, Cat(last_lane >= lane for lane in lanes), 0)
+        counted_lanes = Cat(1, *(last_lane >= lane for lane in lanes[1:]))
+        occupied = Mux(step.kind == Kind.MATRIX, counted_lanes, 0)
         occupied = delayed(m, occupied, name="filled", reset=True)
 
         # Clock 2 takes the row marks off, and clock 3 parts each gap from its value.
