@@ -1,11 +1,14 @@
-"""The stored form of codes: a 4,096-byte header, then the rows end to end."""
+"""The stored form of codes: a 4,096-byte header, the rows end to end, then any gaps.
+
+Where rows are missing, their codes are zero, and a bitmap of them follows the rows.
+"""
 
 import json
 import os
 import zlib
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +26,7 @@ HEADER_BYTES = 4096
 class CodesHeader:
     rows: int
     row_bytes: int
+    missing_rows: int
     crc32: int
     algorithm: str
     codec_fingerprint: str
@@ -82,9 +86,13 @@ def _find_codec(path: Path, header: CodesHeader) -> Decoder:
     return load_decoder(recorded)
 
 
-def open_codes(
-    path: str | os.PathLike[str], codec: Decoder | None = None
-) -> tuple[Decoder, LazyRows]:
+class StoredCodes(NamedTuple):
+    codec: Decoder
+    codes: LazyRows
+    missing: NDArray[np.bool_] | None
+
+
+def open_codes(path: str | os.PathLike[str], codec: Decoder | None = None) -> StoredCodes:
     """Check a codes file, and give its codec and its rows, unread."""
     path = Path(path)
     header, extra = read_header(path)
@@ -97,7 +105,8 @@ def open_codes(
             f"{header.codec_fingerprint[:12]}, saved then as {header.codec_path}), "
             f"not this one ({codec.algorithm}, {codec.fingerprint[:12]})"
         )
-    size, stored = header.rows * header.row_bytes, path.stat().st_size - HEADER_BYTES
+    bitmap_bytes = -(-header.rows // 8) if header.missing_rows else 0
+    size, stored = header.rows * header.row_bytes + bitmap_bytes, path.stat().st_size - HEADER_BYTES
     if stored != size or header.row_bytes != codec.form_.row_bytes:
         raise ValueError(
             f"{path} is truncated or damaged: it should hold {size:,} bytes of codes, "
@@ -106,7 +115,10 @@ def open_codes(
     if checksum(path, size) != header.crc32:
         raise ValueError(f"{path} is damaged: its codes do not match their checksum")
     shape = (header.rows, header.row_bytes)
-    return codec, LazyRows([Stored(path, HEADER_BYTES, np.dtype(np.uint8), shape)])
+    bitmap = np.fromfile(path, np.uint8, offset=HEADER_BYTES + size - bitmap_bytes)
+    missing = np.unpackbits(bitmap, count=header.rows).view(bool) if bitmap_bytes else None
+    codes = LazyRows([Stored(path, HEADER_BYTES, np.dtype(np.uint8), shape)])
+    return StoredCodes(codec, codes, missing)
 
 
 def read_codes(
@@ -114,7 +126,11 @@ def read_codes(
 ) -> tuple[Decoder, NDArray[np.uint8]]:
     """The decoding half of the codec that made a codes file, and its codes, mapped from disk.
 
-    The codec is found where the file says, unless given. Any other codec is refused.
+    The codec is found where the file says, unless given. Any other codec is refused. Missing rows
+    are masked, and decode and score as NaN.
     """
-    codec, rows = open_codes(path, codec)
-    return codec, np.memmap(path, np.uint8, "r", HEADER_BYTES, rows.shape)
+    codec, rows, missing = open_codes(path, codec)
+    codes = np.memmap(path, np.uint8, "r", HEADER_BYTES, rows.shape)
+    if missing is None:
+        return codec, codes
+    return codec, np.ma.array(codes, mask=np.broadcast_to(missing[:, None], codes.shape))

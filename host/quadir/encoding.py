@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass, field, replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -20,6 +21,7 @@ from quadir.codecs.quality import Energies
 from quadir.codes_file import HEADER_BYTES, CodesHeader, checksum, read_header
 from quadir.distributed import map_blocks
 from quadir.readers.lazy import Rows, row_blocks
+from quadir.readers.missing import CompleteRows
 
 if TYPE_CHECKING:
     from quadir.codecs.base import Codec
@@ -49,21 +51,36 @@ class _Checkpoint:
         return self.header.rows * self.header.row_bytes
 
 
-def _crc32(rows: NDArray[Any]) -> int:
-    return zlib.crc32(np.ascontiguousarray(rows).data)
+class _Block(NamedTuple):
+    first_row: int
+    rows: NDArray[Any]
+    missing: NDArray[np.bool_]
+
+    def crc32(self) -> int:
+        return zlib.crc32(np.ascontiguousarray(self.rows).data, zlib.crc32(self.missing.data))
 
 
 def _chain(before: int, block_crc32: int) -> int:
     return zlib.crc32(block_crc32.to_bytes(4, "little"), before)
 
 
-def _encode_block(
-    codec: Codec, block: tuple[int, NDArray[Any]]
-) -> tuple[NDArray[np.uint8], int, Energies]:
-    first_row, rows = block
+def _blocks(rows: Rows, start: int = 0) -> Iterator[_Block]:
+    whole, missing = (rows.whole, rows.missing) if isinstance(rows, CompleteRows) else (rows, None)
+    for first, block in row_blocks(whole, whole.shape[1], start):
+        gaps = np.zeros(len(block), bool) if missing is None else missing[first:][: len(block)]
+        yield _Block(first, block, gaps)
+
+
+def _encode_block(codec: Codec, block: _Block) -> tuple[NDArray[np.uint8], int, Energies]:
+    gaps = block.missing
+    # A stand-in keeps the other rows' numbers right in any error.
+    rows = np.where(gaps[:, None], codec.form_.mean, block.rows) if gaps.any() else block.rows
     with progress.shown(False):
-        codes = codec.encode(rows, first_row=first_row)
-    return codes, _crc32(rows), codec.energies(rows, codes)
+        codes = codec.encode(rows, first_row=block.first_row)
+    codes[gaps] = 0
+    kept = ~gaps if gaps.any() else slice(None)
+    energies = Energies() if gaps.all() else codec.energies(rows[kept], codes[kept])
+    return codes, block.crc32(), energies
 
 
 def _resume(path: Path, fresh: CodesHeader, rows: Rows) -> _Checkpoint:
@@ -77,10 +94,8 @@ def _resume(path: Path, fresh: CodesHeader, rows: Rows) -> _Checkpoint:
     if replace(header, rows=0, crc32=0) != fresh or checksum(path, saved.size) != header.crc32:
         return _Checkpoint(fresh)
     rows_crc32 = 0
-    for first_row, block in row_blocks(rows, rows.shape[1]):
-        if first_row >= header.rows:
-            break
-        rows_crc32 = _chain(rows_crc32, _crc32(block))
+    for block in takewhile(lambda block: block.first_row < header.rows, _blocks(rows)):
+        rows_crc32 = _chain(rows_crc32, block.crc32())
     return saved if rows_crc32 == saved.rows_crc32 else _Checkpoint(fresh)
 
 
@@ -124,13 +139,23 @@ def encode_to_file(
     if len(rows) == 0:
         raise ValueError("there are no rows to encode")
     relative = Path(os.path.relpath(Path(codec_path).resolve(), path.resolve().parent)).as_posix()
-    fresh = CodesHeader(0, codec.form_.row_bytes, 0, codec.algorithm, codec.fingerprint, relative)
+    missing = rows.missing if isinstance(rows, CompleteRows) else np.zeros(0, bool)
+    fresh = CodesHeader(
+        rows=0,
+        row_bytes=codec.form_.row_bytes,
+        missing_rows=int(missing.sum()),
+        crc32=0,
+        algorithm=codec.algorithm,
+        codec_fingerprint=codec.fingerprint,
+        codec_path=relative,
+    )
+    total = len(rows) + fresh.missing_rows
     with _sole_writer(path) as unfinished:
         done = _resume(unfinished, fresh, rows)
         resumed_rows = done.header.rows
-        blocks = row_blocks(rows, rows.shape[1], resumed_rows)
+        blocks = _blocks(rows, resumed_rows)
         unfinished.touch()
-        with unfinished.open("r+b") as stream, progress.bar("Encoding", len(rows), "row") as bar:
+        with unfinished.open("r+b") as stream, progress.bar("Encoding", total, "row") as bar:
             bar.update(resumed_rows)
             stream.truncate(HEADER_BYTES + done.size)
             encoded = map_blocks(partial(_encode_block, codec), blocks, scheduler)
@@ -145,6 +170,10 @@ def encode_to_file(
                 stream.flush()
                 bar.update(len(codes))
             codec.check_target(done.energies)
+            bitmap = np.packbits(missing).tobytes() if fresh.missing_rows else b""
+            stream.seek(HEADER_BYTES + done.size)
+            stream.write(bitmap)
             stream.seek(0)
-            stream.write(done.header.to_bytes())
+            crc32 = zlib.crc32(bitmap, done.header.crc32)
+            stream.write(replace(done.header, crc32=crc32).to_bytes())
     return Encoded(done.energies, resumed_rows)

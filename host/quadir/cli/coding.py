@@ -15,9 +15,9 @@ from quadir.cli.outcome import Outcome
 from quadir.codecs import storage
 from quadir.codecs.decoder import Decoder
 from quadir.codecs.quality import snr_db
-from quadir.codes_file import open_codes
+from quadir.codes_file import StoredCodes, open_codes
 from quadir.readers import read_vectors
-from quadir.readers.lazy import LazyRows, Rows
+from quadir.readers.lazy import Rows
 
 if TYPE_CHECKING:
     from quadir.codecs.base import Codec
@@ -132,9 +132,10 @@ def load_decoder(args: argparse.Namespace) -> Decoder | None:
     return None
 
 
-def stored_codes(args: argparse.Namespace, path: Path) -> tuple[Decoder, LazyRows, Outcome]:
+def stored_codes(args: argparse.Namespace, path: Path) -> tuple[StoredCodes, Outcome]:
     """A codes file and its codec. Options that describe some other codec are refused."""
-    codec, codes = open_codes(path, load_decoder(args))
+    stored = open_codes(path, load_decoder(args))
+    codec, codes, _ = stored
     if args.codec and not codec_file(args):
         from quadir.codecs import FixedPointQuadir
 
@@ -148,7 +149,7 @@ def stored_codes(args: argparse.Namespace, path: Path) -> tuple[Decoder, LazyRow
         _accepted(args, {}, "stored codes")
     line = f"{len(codes):,} rows of {codec.form_.columns:,} columns, coded in {path}"
     report = {"source": str(path), "rows": len(codes), "columns": codec.form_.columns}
-    return codec, codes, Outcome({"data": report}, [("Codes", line)]).include(describe_codec(codec))
+    return stored, Outcome({"data": report}, [("Codes", line)]).include(describe_codec(codec))
 
 
 def read_weights(args: argparse.Namespace, columns: int) -> NDArray[np.float64] | None:

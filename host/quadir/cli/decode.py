@@ -19,11 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Outcome:
     options.protect_inputs(args.out, args.codes, args.codec)
-    codec, codes, outcome = stored_codes(args, args.codes)
+    stored, outcome = stored_codes(args, args.codes)
+    codec = stored.codec
     with (
         on_device(args.device, RowTables.from_codec(codec), args.scheduler)
         if args.device
         else nullcontext(codec.decode)
     ) as decode:
-        stream_to_file(decode, codes, (codec.form_.columns,), args.out, args.scheduler)
+        stream_to_file(decode, stored, (codec.form_.columns,), args.out, args.scheduler)
     return outcome.wrote(args.out)

@@ -18,12 +18,11 @@ from quadir.cli.outcome import Outcome
 from quadir.cli.rates import describe_links
 from quadir.cli.streaming import apply, default_device, stream_to_file
 from quadir.cli.verification import default_simulator, verify
-from quadir.codes_file import open_codes
+from quadir.codes_file import StoredCodes, open_codes
 from quadir.devices import open_device
 from quadir.devices.base import Device
 from quadir.encoding import encode_to_file
 from quadir.outputs import atomic_folder, write_json
-from quadir.readers.lazy import Rows
 from quadir_sim.tools import missing_tools
 
 CODEC, CODES, RANDOM_WEIGHTS = "codec.quadir", "rows.codes", "random_weights.npy"
@@ -53,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data_arguments(parser)
 
 
-def _stream(workload: DenseWorkload, device: Device, codes: Rows, path: Path) -> Outcome:
+def _stream(workload: DenseWorkload, device: Device, codes: StoredCodes, path: Path) -> Outcome:
     """Put every row through the device, check it against the golden model, then time it."""
     progress.step(f"Streaming through {device.name}")
     mismatches = 0
@@ -114,7 +113,8 @@ def run(args: argparse.Namespace) -> Outcome:
         encoded = encode_to_file(
             codec, rows, folder / CODES, codec_path=folder / CODEC, scheduler=args.scheduler
         )
-        _, codes = open_codes(folder / CODES, codec)
+        stored = open_codes(folder / CODES, codec)
+        codes = stored.codes
         source = CodedRows(codec, len(codes), lambda count: codes[:count], Outcome())
         workload: DenseWorkload = kernel.workload(args, source)
         outcome.include(coding.describe_codec(codec)).include(_quality(args, workload))
@@ -131,7 +131,7 @@ def run(args: argparse.Namespace) -> Outcome:
         outcome.include(describe_kernel(workload.params))
         simulator = args.simulator or default_simulator()
         outcome.include(verify(workload, simulator, whole=False, seed=args.seed or 0), "simulation")
-        outcome.include(_stream(workload, device, codes, folder / RESULTS[args.kernel]), "stream")
+        outcome.include(_stream(workload, device, stored, folder / RESULTS[args.kernel]), "stream")
         outcome.include(_projection(workload, outcome.report["raw_bytes_per_row"]))
         outcome.include(_what_setup_adds())
         write_json(folder / "report.json", outcome.report)

@@ -22,11 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Outcome:
     options.protect_inputs(args.out, args.codes, args.codec, args.weights)
-    codec, codes, outcome = stored_codes(args, args.codes)
+    stored, outcome = stored_codes(args, args.codes)
+    codec = stored.codec
     weights = read_vectors(args.weights, codec.form_.columns)
     device = args.device or default_device()
     with on_device(device, ScoreTables.from_codec(codec, weights), args.scheduler) as score:
-        stream_to_file(score, codes, weights.shape[1:], args.out, args.scheduler)
+        stream_to_file(score, stored, weights.shape[1:], args.out, args.scheduler)
 
     outcome.include(describe_scores(codec, weights))
     scores = outcome.report["scores"]

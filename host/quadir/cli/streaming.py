@@ -6,15 +6,17 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import NDArray
 
 from quadir import progress
+from quadir.codes_file import StoredCodes
 from quadir.devices import open_device
 from quadir.devices.base import Device
 from quadir.devices.portable import BlockWorker
 from quadir.distributed import map_blocks
 from quadir.outputs import write_rows
-from quadir.readers.lazy import Rows, row_blocks
+from quadir.readers.lazy import row_blocks
 from quadir.reconstruction import RowTables
 from quadir.scoring import ScoreTables
 from quadir_sim.tools import missing_tools
@@ -46,18 +48,23 @@ def on_device(
 
 def stream_to_file(
     function: BlockFunction,
-    codes: Rows,
+    stored: StoredCodes,
     row_shape: tuple[int, ...],
     path: Path,
     scheduler: str | None = None,
 ) -> None:
     """Write the results of each row of codes, in their order."""
-    width = math.prod(row_shape)
+    codes, width = stored.codes, math.prod(row_shape)
     blocks = (block for _, block in row_blocks(codes, width + codes.shape[1] // 8))
 
     def results() -> Iterator[NDArray]:
+        done = 0
         with progress.bar("Streaming", len(codes), "row") as bar:
             for result in map_blocks(function, blocks, scheduler):
+                if stored.missing is not None:
+                    result = result.copy()
+                    result[stored.missing[done : done + len(result)]] = np.nan
+                done += len(result)
                 bar.update(len(result))
                 yield result
 

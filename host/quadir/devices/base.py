@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -83,8 +82,7 @@ class Device(ABC):
 
     def score_blocks(self, tables: ScoreTables, codes: ArrayLike) -> Iterator[NDArray[np.float64]]:
         """The same scores, in order, a block of rows at a time, so that memory stays bounded."""
-        rows = checked_codes(codes, tables.row_bytes)
-        return self._blocks(partial(self.score, tables), rows, 8 * tables.width)
+        return self._blocks(self.score, tables, codes)
 
     def spmv(self, A: Any, format: str = "auto", tol: float = 1e-6) -> SpmvOperator:
         """A sparse matrix as a `LinearOperator` whose products run here, within `tol`."""
@@ -115,8 +113,7 @@ class Device(ABC):
 
     def decode_blocks(self, tables: RowTables, codes: ArrayLike) -> Iterator[NDArray[np.float64]]:
         """The same rows, in order, a block at a time."""
-        rows = checked_codes(codes, tables.row_bytes)
-        return self._blocks(partial(self.decode, tables), rows, 8 * tables.width)
+        return self._blocks(self.decode, tables, codes)
 
     def run_reconstruct(self, job: ReconstructJob) -> NDArray[np.int32]:
         """The (n, d) integer rows of a job."""
@@ -188,15 +185,15 @@ class Device(ABC):
             )
         with self.recording(len(rows)):
             fill(tables, rows, out)
+        if np.ma.is_masked(codes):
+            out[codes.mask[:, 0]] = np.nan
         return out
 
-    def _blocks(
-        self, call: Callable[[NDArray], NDArray], codes: NDArray[np.uint8], result_bytes: int
-    ) -> Iterator[NDArray]:
+    def _blocks(self, call: Callable, tables: ScaledTables, codes: Any) -> Iterator[NDArray]:
         run = RunStats()
-        for block in _row_blocks(codes, result_bytes):
+        for block in _row_blocks(checked_codes(codes, tables.row_bytes), 8 * tables.width):
             with self.recording(resume=run):
-                result = call(codes[block])
+                result = call(tables, codes[block])
             yield result
 
 

@@ -1,10 +1,11 @@
 """Rows that stay on disk until they are asked for."""
 
+import math
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -22,16 +23,22 @@ class Stored(NamedTuple):
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     order: Literal["C", "F"] = "C"
-    columns: list[int] | None = None  # those to read, if not all
+    columns: list[int] | slice = slice(None)  # those to read
 
     @property
     def width(self) -> int:
-        return self.shape[1] if self.columns is None else len(self.columns)
+        columns = self.columns
+        return len(range(self.shape[1])[columns] if isinstance(columns, slice) else columns)
 
-    def mapped(self) -> NDArray[Any]:
+    def mapped(self, rows: slice | NDArray[np.int64] | None = None) -> NDArray[Any]:
         if 0 in self.shape:
             return np.empty(self.shape, self.dtype)
-        return np.memmap(self.file, self.dtype, "r", self.offset, self.shape, self.order)
+        whole = np.memmap(self.file, self.dtype, "r", self.offset, self.shape, self.order)
+        part = whole if rows is None else whole[rows]
+        return part[:, self.columns] if part.ndim == 2 else part
+
+    def transposed(self) -> "Stored":
+        return self._replace(shape=self.shape[::-1], order="F" if self.order == "C" else "C")
 
 
 class Spill:
@@ -41,12 +48,18 @@ class Spill:
     def _file(self) -> IO[bytes]:
         return tempfile.TemporaryFile()
 
-    def append(self, pieces: Iterable[bytes]) -> tuple[IO[bytes], int, int]:
-        """Store the pieces end to end. Returns the file, and their offset and size in it."""
-        start = self._file.seek(0, 2)
-        self._file.writelines(pieces)
+    def store(
+        self, blocks: Iterable[NDArray[Any]], dtype: np.dtype[Any], shape: tuple[int, ...]
+    ) -> Stored:
+        """Store blocks of `dtype` end to end. A first dimension of -1 is worked out."""
+        start = end = self._file.seek(0, 2)
+        for block in blocks:
+            self._file.seek(end)  # mapping this file, to make a block, moves its position
+            end += self._file.write(np.ascontiguousarray(block).reshape(-1).view(np.uint8).data)
         self._file.flush()
-        return self._file, start, self._file.tell() - start
+        if shape[:1] == (-1,):
+            shape = ((end - start) // (math.prod(shape[1:]) * dtype.itemsize), *shape[1:])
+        return Stored(self._file, start, dtype, shape)
 
 
 class LazyRows:
@@ -98,13 +111,24 @@ class LazyRows:
             stop = int(np.searchsorted(ascending, limit))
             local = ascending[done:stop] - base
             contiguous = local[-1] - local[0] + 1 == len(local)
-            block = part.mapped()[slice(local[0], local[-1] + 1) if contiguous else local]
-            rows[done:stop] = block if part.columns is None else block[:, part.columns]
+            wanted = slice(local[0], local[-1] + 1) if contiguous else local
+            rows[done:stop] = part.mapped(wanted)
             done = stop
         return rows
 
 
-Rows = NDArray[Any] | LazyRows
+class Rows(Protocol):
+    """A 2-D array, in memory or not."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Any, /) -> NDArray[Any]: ...
 
 
 def row_blocks(rows: Rows, width: int, start: int = 0) -> Iterator[tuple[int, NDArray[Any]]]:

@@ -7,11 +7,11 @@ from pathlib import Path
 from tokenize import TokenError
 from typing import IO
 
+import numpy as np
 from numpy.lib import format as npy
 
+from quadir.readers.choice import choose_array, require_numbers
 from quadir.readers.lazy import BLOCK_BYTES, Spill, Stored
-
-NUMERIC_KINDS = "biuf"
 
 
 def _header(stream: IO[bytes], path: Path) -> Stored:
@@ -25,8 +25,7 @@ def _header(stream: IO[bytes], path: Path) -> Stored:
 
 
 def _check(array: Stored, file_bytes: int) -> Stored:
-    if array.dtype.kind not in NUMERIC_KINDS:
-        raise ValueError(f"holds {array.dtype} values; Quadir needs real numbers")
+    require_numbers(array.dtype)
     needed = array.offset + math.prod(array.shape) * array.dtype.itemsize
     if needed > file_bytes or min(array.shape, default=0) < 0:
         raise ValueError(
@@ -54,32 +53,12 @@ def open_npz(path: Path, name: str | None, least_ndim: int, spill: Spill) -> Sto
                 if member.endswith(".npy"):
                     with archive.open(member) as stream:
                         arrays[member.removesuffix(".npy")] = _header(stream, path)
-            name = _choose(arrays, name, least_ndim)
+            name = choose_array(arrays, name, least_ndim)
             array = _check(arrays[name], archive.getinfo(f"{name}.npy").file_size)
             with archive.open(f"{name}.npy") as stream:
                 stream.seek(array.offset)
-                file, offset, _ = spill.append(iter(lambda: stream.read(BLOCK_BYTES), b""))
+                pieces = iter(lambda: stream.read(BLOCK_BYTES), b"")
+                blocks = (np.frombuffer(piece, np.uint8) for piece in pieces)
+                return spill.store(blocks, array.dtype, array.shape)._replace(order=array.order)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"not an .npz archive, or a truncated or damaged one ({error})") from None
-    return array._replace(file=file, offset=offset)
-
-
-def _choose(arrays: dict[str, Stored], name: str | None, least_ndim: int) -> str:
-    listing = ", ".join(f"{key} {array.shape}" for key, array in arrays.items()) or "none"
-    if name is not None:
-        if name not in arrays:
-            raise ValueError(f"has no array {name!r}; its arrays are: {listing}")
-        return name
-    candidates = [
-        key
-        for key, array in arrays.items()
-        if len(array.shape) >= least_ndim and array.dtype.kind in NUMERIC_KINDS
-    ]
-    if len(candidates) == 1 or len(arrays) == 1:
-        return (candidates or list(arrays))[0]
-    if not candidates:
-        raise ValueError(f"has no numeric {least_ndim}-D array; its arrays are: {listing}")
-    raise ValueError(
-        f"holds several arrays: {listing}. Pick one by adding its name to the file's, "
-        f"as in {next(iter(arrays.values())).file}:{candidates[0]}"
-    )

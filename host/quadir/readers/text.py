@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -13,8 +14,11 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
+from quadir.readers.columns import column_label, holds_ids, numeric_columns
 from quadir.readers.lazy import BLOCK_BYTES, Spill, Stored
+from quadir.readers.options import ReadOptions
 from quadir.readers.text_layout import (
+    MISSING,
     TextLayout,
     decimal_mark,
     find_layout,
@@ -25,7 +29,6 @@ from quadir.readers.text_layout import (
 
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 1 << 18
-_ID_NAME = re.compile(r"|#|index|unnamed: 0|(.*[ _.])?id", re.IGNORECASE)
 
 
 @contextmanager
@@ -52,20 +55,17 @@ def read_layout(path: Path, header: bool | None, decimal: str | None) -> TextLay
 
 
 def is_text_column(layout: TextLayout, column: int) -> bool:
-    cells = [row[column] for row in layout.sample if len(row) > column and row[column]]
-    return bool(cells) and all(number(cell, layout.decimal) is None for cell in cells)
+    cells = [row[column] for row in layout.sample if len(row) > column]
+    filled = [cell for cell in cells if not MISSING.fullmatch(cell)]
+    return bool(filled) and all(number(cell, layout.decimal) is None for cell in filled)
 
 
 def is_id_column(layout: TextLayout, column: int) -> bool:
-    """Whether a column names its rows: by its heading, or as a first column that counts them."""
-    headed = bool(layout.names) and _ID_NAME.fullmatch(layout.names[column]) is not None
-    if layout.width == 1 or not (headed or column == 0):
-        return False
-    cells = [row[column] for row in layout.sample if len(row) > column]
-    if not all(cell.isdecimal() for cell in cells):
-        return False
-    counts = len(cells) >= 8 and (np.diff([float(cell) for cell in cells]) == 1).all()
-    return headed or bool(counts)
+    def whole_numbers() -> list[float]:
+        cells = [row[column] for row in layout.sample if len(row) > column]
+        return [float(cell) for cell in cells] if all(map(str.isdecimal, cells)) else []
+
+    return holds_ids(column, layout.names, whole_numbers)
 
 
 def _parse_carefully(
@@ -79,11 +79,14 @@ def _parse_carefully(
     values = []
     for column in columns:
         value = number(cells[column], layout.decimal)
-        if value is None:
+        if value is None and MISSING.fullmatch(cells[column]) and layout.gaps_allowed:
+            value = np.nan
+        elif value is None:
             fault = f"{cells[column][:40]!r} is not a number" if cells[column] else "is empty"
+            gaps = ", or such rows with --missing nan" if MISSING.fullmatch(cells[column]) else ""
             raise ValueError(
-                f"line {line_number}, {layout.label(column)}: {fault}. Correct it, "
-                f"or leave the column out with --drop-columns {column + 1}"
+                f"line {line_number}, {column_label(column, layout.names)}: {fault}. Correct it, "
+                f"or leave the column out with --drop-columns {column + 1}{gaps}"
             )
         values.append(value)
     return values
@@ -118,7 +121,7 @@ def _parse(
 
 
 def open_text(path: Path, layout: TextLayout, columns: Sequence[int], spill: Spill) -> Stored:
-    def blocks(layout: TextLayout) -> Iterator[bytes]:
+    def blocks(layout: TextLayout) -> Iterator[NDArray[np.float64]]:
         with _opened(path) as stream:
             line_number = 1 + sum(1 for _ in islice(stream, layout.first_line - 1))
             while lines := stream.readlines(BLOCK_BYTES):
@@ -126,8 +129,17 @@ def open_text(path: Path, layout: TextLayout, columns: Sequence[int], spill: Spi
                     marks = re.compile(r'[."]' if layout.separator == "," else "[.,]")
                     rows = (split(line, layout.separator) for line in filter(marks.search, lines))
                     layout = replace(layout, decimal=decimal_mark(rows, layout.separator))
-                yield _parse(lines, line_number, layout, columns).tobytes()
+                yield _parse(lines, line_number, layout, columns)
                 line_number += len(lines)
 
-    file, offset, size = spill.append(blocks(layout))
-    return Stored(file, offset, np.dtype(np.float64), (size // (8 * len(columns)), len(columns)))
+    return spill.store(blocks(layout), np.dtype(np.float64), (-1, len(columns)))
+
+
+def open_table(path: Path, options: ReadOptions, spill: Spill) -> tuple[Stored, list[str]]:
+    """The chosen columns, and their headings."""
+    layout = read_layout(path, options.header, options.decimal)
+    layout = replace(layout, gaps_allowed=options.missing is not None)
+    tests = partial(is_text_column, layout), partial(is_id_column, layout)
+    columns = numeric_columns(layout.width, layout.names, options, *tests)
+    headings = [layout.names[column] for column in columns if layout.names]
+    return open_text(path, layout, columns, spill), headings

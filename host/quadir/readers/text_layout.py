@@ -25,7 +25,7 @@ _TO_PYTHON = {
     decimal: str.maketrans(f"{decimal}dD", ".ee", other + _GROUP_MARKS)
     for decimal, other in (".,", ",.")
 }
-_MISSING = re.compile(r"|na|#?n/a|null|none|\?|-|#[a-z/0]+[!?]|##+", re.IGNORECASE)
+MISSING = re.compile(r"|na|#?n/a|null|none|\?|-|#[a-z/0]+[!?]|##+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,7 @@ class TextLayout:
     width: int
     names: list[str]  # empty where there is no header
     sample: list[list[str]]  # the first rows of data, as cells
-
-    def label(self, column: int) -> str:
-        named = column < len(self.names) and self.names[column]
-        return f"column {column + 1}" + (f" ({self.names[column]!r})" if named else "")
+    gaps_allowed: bool = False  # whether an empty cell, or one such as NA, reads as NaN
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -106,13 +103,13 @@ def decimal_mark(rows: Iterable[list[str]], separator: str) -> str | None:
 
 def _is_data(row: list[str], typical: list[str]) -> bool:
     """Whether a line near the top is data, perhaps faulty, and not a title or header."""
-    if row[0].startswith("#") and not _MISSING.fullmatch(row[0]):
+    if row[0].startswith("#") and not MISSING.fullmatch(row[0]):
         return False
     if row == ["", *map(str, range(len(row) - 1))]:  # a data frame's index and column numbers
         return False
     cells = [cell for cell, model in zip(row, typical, strict=False) if _is_number(model)]
     numbers = sum(map(_is_number, cells))
-    others = [cell for cell in cells if not _is_number(cell) and not _MISSING.fullmatch(cell)]
+    others = [cell for cell in cells if not _is_number(cell) and not MISSING.fullmatch(cell)]
     if numbers == 0:
         return bool(cells) and not others
     words = sum(any(map(str.isalpha, cell)) for cell in others)

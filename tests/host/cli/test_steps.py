@@ -162,3 +162,19 @@ def test_mistakes_get_one_line_that_names_the_cause(cli, line, cause):
     before = set(Path().iterdir())
     assert cause in cli.error(line)
     assert {path for path in Path().iterdir() if path.name != "quadir-out"} == before
+
+
+def test_missing_rows_are_left_out_of_fitting_and_score_nan_in_place(cli, spectra):
+    gaps = np.insert(spectra, [0, 100, 600], spectra[:3], axis=0)
+    gaps[0, 3], gaps[101, 0], gaps[602, 23] = np.nan, -9999, -9999
+    np.save("gaps.npy", gaps)
+    report = cli.report("encode gaps.npy --missing -9999 --bits 32 --out g.codes")
+    assert report["codec_fingerprint"] == quadir.load("codec.quadir").fingerprint
+    for name in ("g", "rows"):
+        cli.text(f"score {name}.codes --weights w.npy --out {name}.npy")
+    expected = np.insert(np.load("rows.npy"), [0, 100, 600], np.nan, axis=0)
+    np.testing.assert_array_equal(np.load("g.npy"), expected)
+    codec, codes = quadir.read_codes("g.codes")
+    with quadir.open_device("numpy") as device:
+        np.testing.assert_array_equal(device.weighted_sum(codec, codes, np.load("w.npy")), expected)
+    assert np.isnan(codec.decode(codes)).all(axis=1).sum() == 3

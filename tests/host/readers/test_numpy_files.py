@@ -22,7 +22,7 @@ def test_npy_and_npz_keep_their_values(tmp_path, dtype, order):
 
 def test_several_arrays_need_a_name(tmp_path):
     np.savez(tmp_path / "a.npz", train=TABLE, test=TABLE[:5])
-    with pytest.raises(ValueError, match=r"train \(200, 6\), test \(5, 6\).*a.npz:train"):
+    with pytest.raises(ValueError, match=r"train \(200, 6\), test \(5, 6\).*--array"):
         read_rows(tmp_path / "a.npz")
     assert read_rows(tmp_path / "a.npz:test").shape == (5, 6)
 

@@ -43,7 +43,7 @@ def coded_rows(args: argparse.Namespace) -> CodedRows:
     if any(map(is_codes_file, args.inputs)):
         if len(args.inputs) > 1:
             raise ValueError("give one file of codes, and nothing beside it")
-        decoder, codes, outcome = coding.stored_codes(args, Path(args.inputs[0]))
+        (decoder, codes, _), outcome = coding.stored_codes(args, Path(args.inputs[0]))
         return CodedRows(decoder, len(codes), lambda count: codes[:count], outcome)
     if not args.inputs and (fitted := coding.load_decoder(args)):
         return _random_codes(args, fitted)
