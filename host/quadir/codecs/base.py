@@ -1,6 +1,7 @@
 """What all codecs share: input checks, chunked encoding, and scikit-learn's transformer API."""
 
 import os
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -34,17 +35,11 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         Where X is a block of a larger input, `first_row` lets an error name the right row.
         """
         form = self._fitted_form()
-        rows = self._as_rows(X, reset=False)
-        if is_dask_array(rows):
-            return map_rows(self.encode, rows, (form.row_bytes,), np.uint8)
-        codes = np.empty((rows.shape[0], form.row_bytes), np.uint8)
-        with bar("Encoding", len(codes), "row") as progress:
-            for part in chunks(*rows.shape):
-                block = np.asarray(rows[part])
-                check_finite(block, range(first_row + part.start, first_row + part.stop))
-                codes[part] = self._encode_centred(np.subtract(block, form.mean, dtype=np.float64))
-                progress.update(len(block))
-        return codes
+
+        def encode_block(block: np.ndarray) -> np.ndarray:
+            return self._encode_centred(np.subtract(block, form.mean, dtype=np.float64))
+
+        return encode_rows(as_rows(self, X, reset=False), form.row_bytes, encode_block, first_row)
 
     def transform(self, X: Any) -> np.ndarray:
         """The quantised low-dimensional coordinates of rows: (n, rank)."""
@@ -76,14 +71,8 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def _sample(self, X: Any) -> tuple[Sample, np.random.Generator]:
         vars(self).pop("form_", None)  # a fit that fails must not leave half of an older one
-        rows = self._as_rows(X, reset=True)
-        if type(rows) is np.ndarray:
-            for part in chunks(*rows.shape):
-                check_finite(rows[part], range(part.start, part.stop))
-        try:
-            rng = np.random.default_rng(self.random_state)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"random_state cannot be {self.random_state!r}: {error}") from None
+        rows = as_rows(self, X, reset=True)
+        rng = generator(self.random_state)
         return draw_sample(rows, rng), rng
 
     def _validate(
@@ -96,38 +85,6 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.emphasis_, self.target_snr_db_ = emphasis, target
         self.error_sketch_, self.spread_sketch_ = sketch(errors), sketch(centred)
 
-    def _as_rows(self, X: Any, *, reset: bool) -> Any:
-        """Check shape, type and column names. Arrays on disk or on a cluster stay there."""
-        if issparse(X):
-            raise ValueError("codecs take dense rows, got a sparse matrix; use its toarray()")
-        lazy = hasattr(X, "shape") and hasattr(X, "dtype") and not isinstance(X, np.ndarray)
-        rows = X
-        if not (lazy or isinstance(X, np.memmap)):
-            if np.ma.is_masked(X):
-                raise ValueError("the data has masked values; fill them or drop their rows")
-            rows = np.asarray(X)
-            if rows.dtype == object:
-                rows = check_array(X, dtype=np.float64, ensure_all_finite=False)
-        shape = tuple(rows.shape)
-        if len(shape) != 2:
-            raise ValueError(
-                f"expected a 2-D array of rows, got {len(shape)}-D with shape {shape}. "
-                "Reshape your data to (rows, columns)"
-            )
-        if 0 in shape:
-            raise ValueError(
-                f"the data is empty: 0 {'feature' if shape[0] else 'sample'}(s) "
-                f"(shape={shape}) while a minimum of 1 is required."
-            )
-        if rows.dtype.kind not in "biuf":
-            kind = "Complex" if rows.dtype.kind == "c" else "Non-numeric"
-            raise ValueError(f"{kind} data not supported: got {rows.dtype}")
-        named = hasattr(X, "columns") and not lazy
-        validate_data(
-            self, X if named else np.empty((0, shape[1])), reset=reset, skip_check_array=True
-        )
-        return rows
-
     def _fitted_form(self) -> AdditiveForm:
         check_is_fitted(self, "form_")
         return self.form_
@@ -135,3 +92,59 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     @property
     def _n_features_out(self) -> int:
         return self.form_.rank
+
+
+def as_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
+    """Check shape, type and column names. Arrays on disk or on a cluster stay there."""
+    if issparse(X):
+        raise ValueError("rows must be dense, got a sparse matrix; use its toarray()")
+    lazy = hasattr(X, "shape") and hasattr(X, "dtype") and not isinstance(X, np.ndarray)
+    rows = X
+    if not (lazy or isinstance(X, np.memmap)):
+        if np.ma.is_masked(X):
+            raise ValueError("the data has masked values; fill them or drop their rows")
+        rows = np.asarray(X)
+        if rows.dtype == object:
+            rows = check_array(X, dtype=np.float64, ensure_all_finite=False)
+    shape = tuple(rows.shape)
+    if len(shape) != 2:
+        raise ValueError(
+            f"expected a 2-D array of rows, got {len(shape)}-D with shape {shape}. "
+            "Reshape your data to (rows, columns)"
+        )
+    if 0 in shape:
+        raise ValueError(
+            f"the data is empty: 0 {'feature' if shape[0] else 'sample'}(s) "
+            f"(shape={shape}) while a minimum of 1 is required."
+        )
+    if rows.dtype.kind not in "biuf":
+        kind = "Complex" if rows.dtype.kind == "c" else "Non-numeric"
+        raise ValueError(f"{kind} data not supported: got {rows.dtype}")
+    named = hasattr(X, "columns") and not lazy
+    validate_data(
+        estimator, X if named else np.empty((0, shape[1])), reset=reset, skip_check_array=True
+    )
+    if reset and type(rows) is np.ndarray:
+        for part in chunks(*shape):
+            check_finite(rows[part], range(part.start, part.stop))
+    return rows
+
+
+def encode_rows(
+    rows: Any, row_bytes: int, encode_block: Callable[[np.ndarray], np.ndarray], first_row: int = 0
+) -> np.ndarray:
+    codes = np.empty((rows.shape[0], row_bytes), np.uint8)
+    with bar("Encoding", len(codes), "row") as progress:
+        for part in chunks(*rows.shape):
+            block = np.asarray(rows[part])
+            check_finite(block, range(first_row + part.start, first_row + part.stop))
+            codes[part] = encode_block(block)
+            progress.update(len(block))
+    return codes
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"random_state cannot be {random_state!r}: {error}") from None

@@ -25,16 +25,22 @@ class Sample:
     validation: np.ndarray
 
 
-def draw_sample(rows: Any, rng: np.random.Generator) -> Sample:
+def sample_numbers(shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
     """Take one row at random from each of many equal stretches, since real files are sorted."""
+    count, columns = shape
+    size = min(count, SAMPLE_ROWS, max(WIDE_SAMPLE_ROWS, SAMPLE_VALUES // columns))
+    edges = np.arange(size + 1) * count // size
+    return rng.integers(edges[:-1], edges[1:])
+
+
+def draw_sample(rows: Any, rng: np.random.Generator) -> Sample:
     count, columns = rows.shape
     if count < MIN_ROWS:
         raise ValueError(
             f"too few rows to fit: got {count} sample(s), and at least {MIN_ROWS} are needed"
         )
-    size = min(count, SAMPLE_ROWS, max(WIDE_SAMPLE_ROWS, SAMPLE_VALUES // columns))
-    edges = np.arange(size + 1) * count // size
-    numbers = rng.integers(edges[:-1], edges[1:])
+    numbers = sample_numbers(rows.shape, rng)
+    size = len(numbers)
     picked = np.asarray(rows[:] if size == count else rows[numbers])
     check_finite(picked, numbers)
     sample = np.empty((size, columns))

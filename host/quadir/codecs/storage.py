@@ -25,6 +25,7 @@ VERSION = 1
 CLASSES = {
     "Quadir": "quadir.codecs.windowed",
     "FixedPointQuadir": "quadir.codecs.fixed_point",
+    "LevelQuantizer": "quadir.codecs.levels",
 }
 _FORM_ARRAYS = tuple(field.name for field in fields(AdditiveForm))
 _FIGURES = ("snr_db_", "row_snr_db_", "target_snr_db_")
@@ -46,6 +47,10 @@ def save(codec: "Codec", path: str | os.PathLike[str]) -> None:
     arrays |= {name: getattr(codec, name) for name in (*_SKETCHES, *codec._stored)}
     if codec.emphasis_ is not None:
         arrays["emphasis_"] = codec.emphasis_
+    write(path, header, arrays)
+
+
+def write(path: str | os.PathLike[str], header: dict[str, Any], arrays: dict[str, Any]) -> None:
     text = json.dumps(header, default=_plain)
     with atomic_path(path) as scratch, scratch.open("wb") as file:
         np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
@@ -53,7 +58,7 @@ def save(codec: "Codec", path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> "Codec":
     """Read a codec that `save` wrote."""
-    with _opened(path) as (header, arrays):
+    with opened(path, {FORMAT: VERSION}) as (header, arrays):
         kind = getattr(import_module(CLASSES[header["class"]]), header["class"])
         codec = kind(**header["parameters"])
         _restore(codec, header, arrays)
@@ -70,7 +75,7 @@ def load(path: str | os.PathLike[str]) -> "Codec":
 def load_decoder(path: str | os.PathLike[str]) -> Decoder:
     """Read all that decoding and scoring need, without importing scikit-learn or Numba."""
     decoder = Decoder()
-    with _opened(path) as (header, arrays):
+    with opened(path, {FORMAT: VERSION}) as (header, arrays):
         decoder.algorithm = header["algorithm"]
         _restore(decoder, header, arrays)
     return decoder
@@ -91,17 +96,20 @@ def _restore(decoder: Decoder, header: dict[str, Any], arrays: dict[str, np.ndar
 
 
 @contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
+def opened(
+    path: str | os.PathLike[str], versions: dict[str, int]
+) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
     """Yield the header and arrays; whatever is wrong with them becomes one kind of error."""
     with open(path, "rb") as file:  # noqa: PTH123
         size = os.fstat(file.fileno()).st_size
         try:
             with zipfile.ZipFile(file) as archive:
                 header = json.loads(_read_array(archive, "header.npy", size).tobytes())
-                if (header["format"], header["version"]) != (FORMAT, VERSION):
+                if (header["format"], header["version"]) not in versions.items():
+                    known = " or ".join(f"{name} version {n}" for name, n in versions.items())
                     raise ValueError(
                         f"it is {header['format']} version {header['version']}, "
-                        f"and this release reads {FORMAT} version {VERSION}"
+                        f"and this release reads {known}"
                     )
                 names = [name.removesuffix(".npy") for name in archive.namelist()]
                 yield header, {name: _read_array(archive, f"{name}.npy", size) for name in names}

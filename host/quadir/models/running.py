@@ -1,0 +1,37 @@
+"""Runs a model's tables on a device, and turns each block of scores into results."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from quadir.devices import open_device
+from quadir.devices.base import Device
+from quadir.distributed import is_dask_array, map_rows
+from quadir.scoring import ScoreTables
+
+
+def run_tables(
+    tables: ScoreTables, codes: Any, device: Device | str, finish: Callable[[np.ndarray], Any]
+) -> np.ndarray:
+    """`finish` of the (n, k) scores, a block of rows at a time. Dask codes give a lazy result."""
+    if not isinstance(device, Device | str):
+        raise ValueError(f"device must be a name or come from open_device, got {device!r}")
+    with open_device(device) if isinstance(device, str) else nullcontext(device) as opened:
+        if is_dask_array(codes):
+            example = finish(np.zeros((1, tables.width)))
+            return map_rows(finish, opened.score(tables, codes), example.shape[1:], example.dtype)
+        return np.concatenate([finish(block) for block in opened.score_blocks(tables, codes)])
+
+
+def squeezed(scores: np.ndarray) -> np.ndarray:
+    """A single score per row is one-dimensional, as in scikit-learn."""
+    return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+def best_class(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The class with the highest score. A single score is that of the second class."""
+    if scores.shape[1] == 1:
+        return classes[(scores[:, 0] > 0).astype(np.intp)]
+    return classes[scores.argmax(axis=1)]
