@@ -22,6 +22,7 @@ from quadir_hw.reconstruct.params import ReconstructParams
 from quadir_hw.spmv.job import IntegerMatrix
 from quadir_hw.weighted_sum import packets as weighted_sum_packets
 from quadir_hw.weighted_sum.job import WeightedSumJob
+from quadir_hw.weighted_sum.params import WeightedSumParams
 from quadir_sim.links import open_link
 from quadir_sim.links.base import LinkOptions
 from quadir_sim.tools import require_tools
@@ -137,15 +138,17 @@ class GatewareDevice(Device):
 
     def _weighted_sum(self, job: WeightedSumJob) -> NDArray[np.int64]:
         params = self.kernel_for(suited_params(job, self.port_bits))
+        if job.vectors <= params.vectors and job.table_bits <= params.table_bits:
+            return self._one_pass(params, job)
         total = np.zeros((len(job.codes), len(job.tables)), np.int64)
         for part in plan_passes(params, job):
-            requests = weighted_sum_packets.pack(params, part.job, self.frame_rows)
-            replies = self.exchange(requests, table_requests=1)
-            sums = weighted_sum_packets.unpack(params, part.job, replies)
-            if job.vectors <= params.vectors and job.table_bits <= params.table_bits:
-                return sums  # the only pass, so there is nothing to add
-            part.add(sums, total)
+            part.add(self._one_pass(params, part.job), total)
         return total
+
+    def _one_pass(self, params: WeightedSumParams, job: WeightedSumJob) -> NDArray[np.int64]:
+        params.require_fit(job)
+        requests = weighted_sum_packets.pack(params, job, self.frame_rows)
+        return weighted_sum_packets.unpack(params, job, self.exchange(requests, table_requests=1))
 
     def _reconstruct(self, job: ReconstructJob) -> NDArray[np.int32]:
         params = self.kernel_for(ReconstructParams.for_job(job, port_bits=self.port_bits))
