@@ -4,11 +4,9 @@ from amaranth import Module, Mux, Shape, Signal, signed
 from amaranth.hdl import ShapeLike
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
-from amaranth.utils import ceil_log2
 
-from quadir_hw.packet import ceil_div
 from quadir_hw.pipeline import delayed
-from quadir_hw.timing import QUEUE_LATENCY
+from quadir_hw.timing import queue_depth
 
 
 def beat(bits: int) -> data.StructLayout:
@@ -67,9 +65,7 @@ class CreditQueue(wiring.Component):
     """
 
     def __init__(self, shape: ShapeLike, *, latency: int, interval: int = 1) -> None:
-        round_trip = latency + QUEUE_LATENCY + 2
-        # One more place for the item being started, and one for the item that a consumer holds.
-        self.depth = 1 << ceil_log2(ceil_div(round_trip, interval) + 2)
+        self.depth = queue_depth(latency, interval)
         self._shape = shape
         super().__init__(
             {

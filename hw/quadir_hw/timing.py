@@ -37,6 +37,13 @@ def request_cycles(params: KernelParams, done_clock: int) -> int:
     return done_clock + 2 * block_beats(params) + 3
 
 
+def queue_depth(latency: int, interval: int = 1) -> int:
+    """The places in a `CreditQueue`, a power of two."""
+    round_trip = latency + QUEUE_LATENCY + 2
+    # One more place for the item being started, and one for the item that a consumer holds.
+    return 1 << (ceil_div(round_trip, interval) + 1).bit_length()
+
+
 def in_turn(earliest: Clocks, interval: int = 1) -> Clocks:
     """When items pass a point that takes one every `interval` clocks, none before `earliest`."""
     spacing = np.arange(earliest.size) * interval

@@ -1,10 +1,12 @@
 """Synthesis with the Yosys that pip installs: Verilog in, a netlist and its resources out."""
 
 import json
+import math
 import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -16,6 +18,8 @@ from filelock import FileLock
 
 TIMEOUT_SECONDS = 4 * 3600
 RESOURCES = ("luts", "flip_flops", "dsps", "block_rams", "ultra_rams")
+
+Costs = dict[str, tuple[str, float]]
 
 _YOSYS = [
     *(sys.executable, "-c"),
@@ -33,10 +37,17 @@ class Family:
 
     command: str
     models: str
-    costs: dict[str, tuple[str, int]]
+    costs: Costs
+
+    def resources(self, cells: Mapping[str, int]) -> dict[str, int]:
+        """The `RESOURCES` that these numbers of each type of cell use."""
+        used = dict.fromkeys(RESOURCES, 0.0)
+        for pattern, (resource, each) in self.costs.items():
+            used[resource] += each * sum(n for c, n in cells.items() if re.fullmatch(pattern, c))
+        return {resource: math.ceil(amount) for resource, amount in used.items()}
 
 
-_XILINX_COSTS = {
+_XILINX_COSTS: Costs = {
     r"LUT[1-6]|INV|SRL16E|SRLC32E|RAM(32|64)X1S": ("luts", 1),
     r"RAM(32|64)X1D|RAM128X1S": ("luts", 2),
     r"RAM(32|64)M|RAM128X1D|RAM256X1S": ("luts", 4),
@@ -47,7 +58,7 @@ _XILINX_COSTS = {
     r"RAMB36E[12]": ("block_rams", 2),
     r"URAM288": ("ultra_rams", 1),
 }
-_ECP5_COSTS = {
+_ECP5_COSTS: Costs = {
     r"LUT4": ("luts", 1),
     r"CCU2C": ("luts", 2),
     r"TRELLIS_DPR16X4": ("luts", 6),
@@ -55,11 +66,30 @@ _ECP5_COSTS = {
     r"MULT18X18D": ("dsps", 1),
     r"DP16KD|PDPW16KD": ("block_rams", 1),
 }
+_CYCLONE_V_COSTS: Costs = {
+    r"MISTRAL_(ALUT[2-6]|ALUT_ARITH|NOT|MLAB)": ("luts", 1),
+    r"MISTRAL_FF": ("flip_flops", 1),
+    r"MISTRAL_MUL27X27": ("dsps", 1),
+    r"MISTRAL_MUL18X18": ("dsps", 1 / 2),
+    r"MISTRAL_MUL9X9": ("dsps", 1 / 3),
+    r"MISTRAL_M10K": ("block_rams", 1),
+}
+_MAX_10_COSTS: Costs = {
+    r"fiftyfivenm_lcell_comb": ("luts", 1),
+    r"dffeas": ("flip_flops", 1),
+    r"fiftyfivenm_mac_mult": ("dsps", 1),
+    r"altsyncram": ("block_rams", 1),
+}
 _XILINX = "synth_xilinx -flatten -noiopad -noclkbuf -family"
 FAMILIES = {
     "xc7": Family(f"{_XILINX} xc7", "xilinx", _XILINX_COSTS),
     "xcup": Family(f"{_XILINX} xcup -uram", "xilinx", _XILINX_COSTS),
-    "ecp5": Family("synth_ecp5", "ecp5", _ECP5_COSTS),
+    # Wide LUTs double the area of a shifter.
+    "ecp5": Family("synth_ecp5 -nowidelut", "ecp5", _ECP5_COSTS),
+    "cyclonev": Family(
+        "synth_intel_alm -noiopad -noclkbuf", "intel_alm/cyclonev", _CYCLONE_V_COSTS
+    ),
+    "max10": Family("synth_intel -family max10", "intel/max10", _MAX_10_COSTS),
 }
 
 
@@ -67,8 +97,8 @@ FAMILIES = {
 class Synthesis:
     """A flat netlist in Verilog, its cells by type, and the `RESOURCES` that they use.
 
-    LUTs include those used as memory. Block RAMs are counted in units of 18 kbit. A vendor's own
-    tools will give other figures.
+    LUTs include those used as memory. Block RAMs are counted in units of 18 kbit on Xilinx parts,
+    and elsewhere in the family's own blocks. A vendor's own tools will give other figures.
     """
 
     netlist: str = field(repr=False)
@@ -95,10 +125,7 @@ def synthesise(
     outputs = run_yosys(script, {"design.v": verilog})
     cells = json.loads(outputs["cells.json"])["design"]["num_cells_by_type"]
     cells.pop("$scopeinfo", None)
-    resources = dict.fromkeys(RESOURCES, 0)
-    for pattern, (resource, each) in chosen.costs.items():
-        resources[resource] += each * sum(n for c, n in cells.items() if re.fullmatch(pattern, c))
-    return Synthesis(outputs["netlist.v"], cells, resources)
+    return Synthesis(outputs["netlist.v"], cells, chosen.resources(cells))
 
 
 def cell_models(family: str) -> str:

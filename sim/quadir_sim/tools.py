@@ -88,6 +88,13 @@ def require(program: str) -> str:
     raise ToolError(f"{program} was not found; {remedy}")
 
 
+def identity(program: str) -> str:
+    """Text that changes when the program is replaced, to key a cache with."""
+    path = Path(require(program)).resolve()
+    status = path.stat()
+    return f"{path} {status.st_size} {status.st_mtime_ns}"
+
+
 def prepare_opencl() -> None:
     """Add our PoCL to the system's OpenCL drivers. Call it before importing pyopencl."""
     variable = "OCL_ICD_FILENAMES"

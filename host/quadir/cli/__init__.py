@@ -25,6 +25,9 @@ COMMANDS = {
     "simulate": "check a kernel's gateware against the golden model",
     "profile": "measure a device's throughput",
     "spmv": "multiply a sparse matrix by a vector, and compare the four formats",
+    "plan": "choose the bits and the kernel for a board, and name what limits it",
+    "build": "take a kernel to a board: a project, and a bitstream where the tools are installed",
+    "boards": "list the boards, and how far each has been checked",
     "devices": "list the devices on this machine",
     "setup": "install the simulators and an OpenCL runtime",
 }

@@ -43,6 +43,14 @@ def add_codec_arguments(parser: argparse.ArgumentParser) -> None:
     size = group.add_mutually_exclusive_group()
     size.add_argument("--bits", type=int, metavar="N", help=f"bits per row ({DEFAULT_BITS})")
     size.add_argument("--snr", type=float, metavar="DB", help="use the fewest bits that reach this")
+    add("--components", type=int, metavar="R", help="with --codec paper: words per row")
+    add("--word-bits", type=int, metavar="B", help="with --codec paper: bits per word, 2 to 16")
+    add_fitting_arguments(group)
+
+
+def add_fitting_arguments(group: argparse._ArgumentGroup) -> None:
+    """The default codec's options, but for its size."""
+    add = group.add_argument
     add("--window-bits", type=int, choices=(4, 8), help="8 for block RAM, 4 for LUT RAM (8)")
     add("--max-rank", type=int, metavar="R", help="most latent coordinates, for reconstruction")
     add("--effort", choices=("low", "normal", "high"), help="low encodes fastest (normal)")
@@ -55,8 +63,6 @@ def add_codec_arguments(parser: argparse.ArgumentParser) -> None:
         help="weigh columns in different units equally",
     )
     units.add_argument("--column-weights", metavar="FILE", help="how much each column matters")
-    add("--components", type=int, metavar="R", help="with --codec paper: words per row")
-    add("--word-bits", type=int, metavar="B", help="with --codec paper: bits per word, 2 to 16")
     add("--seed", type=int, metavar="N", help="the same seed gives the same result (0)")
 
 

@@ -19,10 +19,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
-    workload = chosen_kernel(args).workload(args)
     name = args.device or default_device()
-    with open_device(name, **({"params": workload.params} if name in SIMULATORS else {})) as device:
-        outcome = workload.description.include(workload.profile(device), "stream")
+    if name.startswith("serial:"):
+        from quadir.cli.replay import profile_board
+
+        outcome = profile_board(args, name)
+    else:
+        workload = chosen_kernel(args).workload(args)
+        fixed = {"params": workload.params} if name in SIMULATORS else {}
+        with open_device(name, **fixed) as device:
+            outcome = workload.description.include(workload.profile(device), "stream")
     if args.out:
         write_json(args.out / "report.json", outcome.report)
     return outcome

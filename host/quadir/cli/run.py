@@ -15,6 +15,7 @@ from quadir.cli.kernels import add_kernel_arguments, chosen_kernel, describe_ker
 from quadir.cli.kernels.dense import CodedRows, DenseWorkload
 from quadir.cli.kernels.weighted_sum import WeightedSumWorkload
 from quadir.cli.outcome import Outcome
+from quadir.cli.plan_file import add_plan_argument, apply_plan
 from quadir.cli.rates import describe_links
 from quadir.cli.streaming import apply, default_device, stream_to_file
 from quadir.cli.verification import default_simulator, verify
@@ -48,6 +49,7 @@ def add_job_options(parser: argparse.ArgumentParser) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="DATA", help=DATA_HELP)
+    add_plan_argument(parser)
     add_job_options(parser)
     add_data_arguments(parser)
 
@@ -102,6 +104,7 @@ def _what_setup_adds() -> Outcome:
 
 
 def run(args: argparse.Namespace) -> Outcome:
+    apply_plan(args)
     kernel = chosen_kernel(args)
     options.protect_inputs(args.out / RESULTS[args.kernel], *args.inputs, args.weights)
     rows, outcome = read_data(args)

@@ -9,14 +9,14 @@ from quadir_sim.links import SIMULATORS
 if TYPE_CHECKING:
     from quadir.devices.base import Device
 
-DEVICE_NAMES = ("numpy", "opencl", "opencl:P.D", *SIMULATORS, "fpga:FILE")
+DEVICE_NAMES = ("numpy", "opencl", "opencl:P.D", *SIMULATORS, "fpga:FILE", "serial:PORT")
 
 
 def open_device(name: str, **options: Any) -> Device:
-    """Open `numpy`, `opencl`, `opencl:P.D`, `cocotb`, `verilator`, `amaranth` or `fpga:FILE`.
+    """Open `numpy`, `opencl`, `cocotb`, `verilator`, `amaranth`, `fpga:FILE` or `serial:PORT`.
 
     `opencl` is the first GPU, or else the first device; `opencl:P.D` is device D of platform P.
-    The options are those of `OpenCLDevice`, `simulated_device` and `CardLink`.
+    The options are those of `OpenCLDevice`, `simulated_device`, `CardLink` and `SerialLink`.
     """
     if name == "numpy":
         from quadir.devices.numpy_device import NumpyDevice
@@ -34,4 +34,8 @@ def open_device(name: str, **options: Any) -> Device:
         from quadir.devices.fpga.device import FpgaDevice
 
         return FpgaDevice(name, **options)
+    if str(name).startswith("serial:"):
+        from quadir.devices.serial_device import SerialDevice
+
+        return SerialDevice(name, **options)
     raise ValueError(f"unknown device {name!r}: choose from {', '.join(DEVICE_NAMES)}")

@@ -25,6 +25,7 @@ Report = dict[str, Any]
 
 # Bytes in and out per timed call: enough for a steady rate, and no more.
 _CALL_BYTES = {"cocotb": 64 << 10, "amaranth": 64 << 10, "verilator": 4 << 20, "numpy": 16 << 20}
+_CALL_BYTES["serial"] = 16 << 10
 _CPU_CALL_BYTES = 96 << 20
 _BUS_CALL_BYTES = 1 << 30
 MAX_CALL_BYTES = 8 << 30
@@ -91,7 +92,7 @@ class _Workload:
         row_traffic = tables.row_bytes + 8 * tables.width
         if rows is None:
             usual = _BUS_CALL_BYTES if on_bus else _CPU_CALL_BYTES
-            rows = max(1, _CALL_BYTES.get(device.name, usual) // row_traffic)
+            rows = max(1, _CALL_BYTES.get(device.name.partition(":")[0], usual) // row_traffic)
         check_integer("rows", rows, 1, MAX_CALL_BYTES // row_traffic)
         distinct = min(rows, max(1, _DISTINCT_BYTES // row_traffic))
         self._distinct = checked_codes(codes, tables.row_bytes)[:distinct]

@@ -30,7 +30,7 @@ def profile_spmv(
     repeats = int(np.clip(_TIMED_NONZEROS // max(matrix.nnz, 1), 5, 50))
     timing = measure(
         lambda: operator @ x,
-        repeats if device.last_run.cycles is None else 1,
+        repeats if device.last_run.cycles is None and not device.name.startswith("serial") else 1,
         lambda y: int(np.count_nonzero(y != expected)),
     )
     run = device.last_run

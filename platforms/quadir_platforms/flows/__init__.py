@@ -8,7 +8,7 @@ from pathlib import Path
 from quadir_hw.kernel import KernelParams
 
 # Each is a module of this package with a function `project(board, params)`.
-FLOWS = ("vitis", "vivado_ip", "intel")
+FLOWS = ("vitis", "vivado_ip", "intel", "uart")
 
 
 class ReportError(RuntimeError):
@@ -23,6 +23,8 @@ class Board:
     LUTs are ALUTs, two to an ALM; block RAMs are 18 kbit on Xilinx and one M20K on large Intel
     parts. `link_rate` is in bytes per second each way, and `link_source` says where it comes from.
     `platform` is the vendor's name for the board, and `memory_bank` the one that the kernel uses.
+    A board with a `baud` is reached over its UART, where the two directions take turns; its
+    `platform` is the `module:Class` that gives its pins.
     """
 
     name: str
@@ -37,14 +39,18 @@ class Board:
     checked: str
     platform: str = ""
     memory_bank: str = ""
+    baud: int = 0
 
 
 @dataclass(frozen=True)
 class Report:
-    """What the tools achieved. `resources` has the names and units of `Board.resources`."""
+    """What the tools achieved. `resources` has the names and units of `Board.resources`.
 
-    fmax_mhz: float
-    timing_met: bool
+    A design that was synthesised but not routed has no timing.
+    """
+
+    fmax_mhz: float | None
+    timing_met: bool | None
     resources: Mapping[str, int] = field(hash=False)
 
 
@@ -53,7 +59,8 @@ class Project:
     """A self-contained folder: `files` maps each name to its text.
 
     `command`, run in the folder with `tools` on the PATH, makes `product` and the reports that
-    `read_report(folder)` reads. The product is a bitstream unless `is_bitstream` is false.
+    `read_report(folder)` reads. Without a reader, timing cannot be checked, so the command is left
+    to the user. The product is a bitstream unless `is_bitstream` is false.
     `program`, also run in the folder, loads the board; it is empty where no command can.
     """
 
@@ -63,7 +70,7 @@ class Project:
     product: str
     is_bitstream: bool = True
     program: tuple[str, ...] = ()
-    read_report: Callable[[Path], Report]
+    read_report: Callable[[Path], Report] | None
 
 
 def make_project(board: Board, params: KernelParams) -> Project:

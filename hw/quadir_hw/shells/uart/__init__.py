@@ -1,0 +1,1 @@
+"""Any kernel behind two serial pins. All but `protocol` need Amaranth."""

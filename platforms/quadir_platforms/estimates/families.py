@@ -1,0 +1,131 @@
+"""What each kind of part costs on each family of chips."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from quadir_hw.packet import ceil_div
+from quadir_platforms.estimates.parts import Parts, Ram
+
+
+class Tile(NamedTuple):
+    """One shape of a family's RAM. Synthesis picks the shape whose tiles `cost` least in all."""
+
+    resource: str
+    amount: float
+    bits: int
+    depth: int
+    cost: float
+    dual_port: bool = False
+
+
+@dataclass(frozen=True)
+class Fabric:
+    """`luts` gives the LUTs for each one-bit piece of logic; `benchmarks/estimates.py` checks them.
+
+    A DSP takes operands of `dsp_bits`, in `dsp_share` of a block, and may hold the product's
+    register. With `shift_registers`, a chain of flip-flops becomes one LUT. A family that is not
+    `calibrated` borrows the figures of a similar one.
+    """
+
+    luts: Mapping[str, float]
+    tiles: tuple[Tile, ...]
+    dsp_bits: tuple[int, int] = (18, 18)
+    dsp_share: float = 1
+    dsp_registers: bool = False
+    shift_registers: bool = False
+    least_block_share: float = 0
+    calibrated: bool = True
+
+    def price(self, parts: Parts) -> dict[str, int]:
+        parts = replace(parts, logic=parts.logic.copy())
+        used = dict.fromkeys(("luts", "flip_flops", "dsps", "block_rams", "ultra_rams"), 0.0)
+        for ram, count in parts.rams.items():
+            tile = min(self.tiles, key=lambda tile: self._cost(ram, tile))
+            stacked = ceil_div(ram.depth, tile.depth)
+            reads = count * (1 + ram.dual_port)
+            used[tile.resource] += count * tile.amount * _tiles(ram, tile)
+            parts.selector(stacked, reads * ram.bits)
+            parts.add(reads * ram.bits * (tile.resource == "luts"))
+        for operands, count in parts.multipliers.items():
+            pieces = math.prod(map(_pieces, sorted(operands, reverse=True), self.dsp_bits))
+            used["dsps"] += count * pieces * self.dsp_share
+            registers = 0 if self.dsp_registers and pieces == 1 else sum(operands)
+            parts.add(count * registers, adder=count * (pieces - 1) * max(operands))
+        for length, count in parts.chains.items():
+            used["luts" if self.shift_registers else "flip_flops"] += count * (
+                1 if self.shift_registers else length
+            )
+        used["flip_flops"] += parts.flip_flops
+        used["luts"] += sum(self.luts[kind] * count for kind, count in parts.logic.items())
+        return {resource: math.ceil(amount) for resource, amount in used.items()}
+
+    def _cost(self, ram: Ram, tile: Tile) -> float:
+        if tile.resource != "luts" and self.least_block_share:
+            filled = ram.bits * ram.depth / (_tiles(ram, tile) * tile.bits * tile.depth)
+            if filled < self.least_block_share:
+                return math.inf
+        multiplexers = (ceil_div(ram.depth, tile.depth) - 1) * ram.bits * (1 + ram.dual_port)
+        return tile.cost * _tiles(ram, tile) + multiplexers / 2
+
+
+def _tiles(ram: Ram, tile: Tile) -> int:
+    copies = 1 + (ram.dual_port and not tile.dual_port)
+    return copies * ceil_div(ram.bits, tile.bits) * ceil_div(ram.depth, tile.depth)
+
+
+def _pieces(bits: int, dsp_bits: int) -> int:
+    """Each piece of a signed operand but the top one gives a bit to its sign."""
+    return max(1, ceil_div(bits - 1, dsp_bits - 1))
+
+
+def _blocks(widths: tuple[int, ...], least_depth: int, dual_port_bits: int) -> tuple[Tile, ...]:
+    """A block RAM, whose depth doubles from each width to the next."""
+    return tuple(
+        Tile("block_rams", 1, bits, least_depth << index, 128, bits <= dual_port_bits)
+        for index, bits in enumerate(widths)
+    )
+
+
+_BLOCKS_18K = _blocks((36, 18, 9, 4, 2, 1), 512, 18)
+_MLAB = Tile("luts", 1, 1, 32, 128)
+_SPMV = {"decoder": 4, "router": 1, "lane": 100, "sequencer": 200}
+_LUT4 = {
+    **{"frame": 200, "port": 3, "array": 100, "adder": 1.05, "gate": 1},
+    **{"selector": 0.8, "shifter": 0.9, "merger": 1.5, **_SPMV},
+}
+_ALUT = _LUT4 | {"selector": 0.4, "shifter": 0.5, "merger": 1}
+_LUT6 = dict(_ALUT)
+
+_ECP5 = Fabric(_LUT4, (*_BLOCKS_18K, Tile("luts", 6, 4, 16, 4)))
+_XC7 = Fabric(
+    _LUT6,
+    (*_BLOCKS_18K, Tile("luts", 4, 6, 32, 8), Tile("luts", 4, 3, 64, 8)),
+    dsp_bits=(25, 18),
+    dsp_registers=True,
+    shift_registers=True,
+)
+_XCUP_TILES = (
+    *_BLOCKS_18K,
+    *(Tile("luts", 8, 14, 32, 16), Tile("luts", 8, 7, 64, 16)),
+    Tile("ultra_rams", 1, 72, 4096, 1024, dual_port=True),
+)
+_CYCLONE_V = Fabric(
+    _ALUT, (*_blocks((40, 20, 10, 5, 2, 1), 256, 0), _MLAB), dsp_share=0.5, least_block_share=0.05
+)
+_LARGE_INTEL = replace(
+    _CYCLONE_V, tiles=(*_blocks((40, 20, 10, 5, 2, 1), 512, 20), _MLAB), calibrated=False
+)
+_SMALL_INTEL = Fabric(_LUT4, _blocks((36, 18, 9, 4, 2, 1), 256, 18), calibrated=False)
+
+FABRICS = {
+    "xc7": _XC7,
+    "xcup": replace(_XC7, tiles=_XCUP_TILES, dsp_bits=(27, 18), dsp_registers=False),
+    "ecp5": _ECP5,
+    "cyclonev": _CYCLONE_V,
+    **dict.fromkeys(("arria10", "stratixv", "stratix10"), _LARGE_INTEL),
+    **dict.fromkeys(("max10", "cycloneive"), _SMALL_INTEL),
+    "xc6s": replace(_XC7, dsp_bits=(18, 18), calibrated=False),
+    "ice40": Fabric(_LUT4, _blocks((16, 8, 4, 2), 256, 0), dsp_bits=(16, 16), calibrated=False),
+}

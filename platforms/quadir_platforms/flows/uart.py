@@ -1,0 +1,121 @@
+"""A whole design for a board with a UART, as a project for the toolchain of its platform."""
+
+import json
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from amaranth import ClockSignal, Elaboratable, Instance, Module, ResetSignal, Signal
+from amaranth.build import Platform
+from amaranth.build.res import ResourceError
+from amaranth.lib import io
+
+from quadir_hw.kernel import KernelParams
+from quadir_hw.shells.uart.shell import UartShell
+from quadir_hw.verilog import component_verilog
+from quadir_platforms import uart_boards
+from quadir_platforms.flows import Board, Project, Report
+from quadir_platforms.flows.nextpnr_reports import NEXTPNR_OPTIONS, read_nextpnr_report
+from quadir_platforms.flows.quartus_reports import read_quartus_reports
+from quadir_platforms.flows.vivado_reports import read_vivado_reports
+from quadir_platforms.uart_boards import TOP
+from quadir_platforms.yosys import FAMILIES
+
+SHELL = "quadir_uart"
+
+_PRODUCTS = {
+    "Vivado": f"{TOP}.bit",
+    "Quartus": f"{TOP}.sof",
+    "Trellis": f"{TOP}.bit",
+    "IceStorm": f"{TOP}.bin",
+    "Apicula": f"{TOP}.fs",
+}
+
+
+class BoardTop(Elaboratable):
+    """The shell between a board's clock, reset button, UART and first LED."""
+
+    def __init__(self, shell_verilog: str) -> None:
+        self._shell_verilog = shell_verilog
+
+    def elaborate(self, platform: Platform) -> Module:
+        m = Module()
+        uart = platform.request("uart", uart_boards.uart_number(platform), dir="-")
+        m.submodules.rx = rx = io.Buffer("i", uart.rx)
+        m.submodules.tx = tx = io.Buffer("o", uart.tx)
+        lit = Signal()
+        if led := _first_led(platform):
+            m.submodules.led = buffer = io.Buffer("o", led)
+            m.d.comb += buffer.o.eq(lit)
+        # As a file of its own, the shell is the very Verilog that is simulated and synthesised.
+        platform.add_file(f"{SHELL}.v", self._shell_verilog)
+        reset = ResetSignal(allow_reset_less=True)
+        m.submodules.shell = Instance(
+            SHELL, i_clk=ClockSignal(), i_rst=reset, i_rx=rx.i, o_tx=tx.o, o_led=lit
+        )
+        return m
+
+
+def _first_led(platform: Platform) -> io.PortLike | None:
+    for name, number in platform.resources:
+        if name in ("led", "rgb_led"):
+            try:
+                port = platform.request(name, number, dir="-")
+            except ResourceError:  # it shares a pin with the UART
+                continue
+            return (port.g if name == "rgb_led" else port)[0]
+    return None
+
+
+def shell_verilog(board: Board, params: KernelParams) -> str:
+    shell = UartShell(params, clock_hz=1e6 * board.clock_mhz, baud=board.baud)
+    return component_verilog(shell, SHELL)
+
+
+def project(board: Board, params: KernelParams) -> Project:
+    platform = uart_boards.load_platform(board.platform)
+    is_open_ecp5 = platform.toolchain == "Trellis" and board.family == "ecp5"
+    try:
+        plan = platform.prepare(
+            BoardTop(shell_verilog(board, params)),
+            TOP,
+            emit_src=False,
+            debug_verilog=True,
+            nextpnr_opts=NEXTPNR_OPTIONS,
+            synth_opts=FAMILIES["ecp5"].command.split()[1:] if is_open_ecp5 else "",
+        )
+    except (ResourceError, NotImplementedError) as error:
+        raise ValueError(f"Amaranth cannot write a project for {board.name}: {error}") from error
+    files = {
+        name: text if isinstance(text, str) else text.decode() for name, text in plan.files.items()
+    }
+    # Not `required_tools`, which may also list a programmer.
+    commands = json.loads(files[f"build_{TOP}.json"])["commands"]
+    tools = tuple(dict.fromkeys(command[0] for command in commands))
+    settings: tuple[str, ...] = ()
+    if is_open_ecp5:
+        # Amaranth's script takes each tool's name from a variable.
+        settings = ("env", *(f"{t.upper().replace('-', '_')}=yowasp-{t}" for t in tools))
+        tools = tuple(f"yowasp-{tool}" for tool in tools)
+    can_program = type(platform).toolchain_program is not Platform.toolchain_program
+    program = (sys.executable, "-m", uart_boards.__name__, board.platform, str(Path.cwd()))
+    return Project(
+        files=files,
+        command=(*settings, "sh", f"build_{TOP}.sh"),
+        tools=tools,
+        product=_PRODUCTS.get(platform.toolchain, f"{TOP}.bit"),
+        program=program if can_program else (),
+        read_report=_reader(platform.toolchain, board.clock_mhz),
+    )
+
+
+def _reader(toolchain: str, clock_mhz: float) -> Callable[[Path], Report] | None:
+    if toolchain == "Vivado":
+        reports = {"timing": f"{TOP}_timing.rpt", "use": f"{TOP}_utilization_place.rpt"}
+        return partial(read_vivado_reports, **reports, clock_mhz=clock_mhz)
+    if toolchain == "Quartus":
+        return partial(read_quartus_reports, name=TOP, clock_mhz=clock_mhz)
+    if toolchain in ("Trellis", "IceStorm"):
+        return partial(read_nextpnr_report, clock_mhz=clock_mhz)
+    return None
