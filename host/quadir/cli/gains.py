@@ -1,12 +1,17 @@
 """What a codec gained: its size against the raw rows and against PCA at equal error."""
 
+from functools import partial
+
 from sklearn.base import clone
 
 from quadir import progress
 from quadir.cli.outcome import Outcome
 from quadir.codecs.base import Codec
-from quadir.codecs.baseline import RangeScaledPCA
-from quadir.readers.lazy import Rows
+from quadir.codecs.baseline import WORD_BITS, RangeScaledPCA
+from quadir.readers.lazy import Rows, spread
+from quadir.reports.charts import draw_error_against_bits
+from quadir.reports.page import Chart, Headline
+from quadir.reports.reconstructions import draw_reconstructions, guess_image_shape
 
 
 def describe_size(codec: Codec, rows: Rows) -> Outcome:
@@ -20,7 +25,28 @@ def describe_size(codec: Codec, rows: Rows) -> Outcome:
         against += f"({pca_bits / codec.bits_:.2f}x)"
     report = {"bytes_per_row": coded, "raw_bytes_per_row": raw, "pca_bits_per_row": pca_bits}
     size = f"{coded:,} bytes a row, against {raw:,} raw ({raw / coded:.1f}x)"
-    return Outcome(report, [("Size", size), ("", against)])
+    headlines = [
+        Headline(f"{codec.snr_db_:.1f} dB", f"SNR of held-back {codec.snr_of}", "measured"),
+        Headline(f"{raw / coded:.1f}x", f"smaller than raw, at {coded:,} bytes a row", "measured"),
+    ]
+    if pca_bits is not None:
+        gain = f"{pca_bits / codec.bits_:.2f}x"
+        headlines.append(Headline(gain, "smaller than PCA at the same error", "measured"))
+    curves = {word: baseline.curve(word) for word in WORD_BITS}
+    draw = partial(draw_error_against_bits, codec.bits_, codec.snr_db_, curves, pca_bits)
+    caption = f"SNR of held-back {codec.snr_of}. PCA's components are each scaled to their range."
+    chart = Chart("Error against bits", "measured", caption, draw)
+    return Outcome(report, [("Size", size), ("", against)], None, headlines, [chart])
+
+
+def describe_examples(codec: Codec, rows: Rows) -> Outcome:
+    shape = guess_image_shape(rows)
+    numbers = spread(len(rows), 6 if shape else 4)
+    originals = rows[numbers]
+    decoded = codec.decode(codec.encode(originals))
+    draw = partial(draw_reconstructions, originals, decoded, numbers.tolist(), shape)
+    caption = "Rows from evenly spaced places in the data."
+    return Outcome(charts=[Chart("Originals and reconstructions", "measured", caption, draw)])
 
 
 def describe_rank_cap(codec: Codec, rows: Rows) -> Outcome:

@@ -31,10 +31,6 @@ def add_device(parser: argparse.ArgumentParser, default: str = "opencl, or else 
     parser.add_argument("--device", help=f"one of those that `quadir devices` lists ({default})")
 
 
-def add_report_folder(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, metavar="DIR", help="a folder to keep the report in")
-
-
 def add_simulator(parser: argparse.ArgumentParser, *aliases: str) -> None:
     parser.add_argument(
         "--simulator", *aliases, choices=SIMULATORS, help="(cocotb, or else amaranth)"

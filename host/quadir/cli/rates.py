@@ -1,8 +1,11 @@
 """Throughput in words: what a device measured, and what links would allow."""
 
+from functools import partial
 from typing import Any
 
 from quadir.cli.outcome import Outcome, si
+from quadir.reports.charts import draw_bars, draw_timeline
+from quadir.reports.page import Chart, Headline
 from quadir_platforms.links import PAPER_LINKS, rows_per_second
 
 
@@ -24,7 +27,34 @@ def describe_profile(report: dict[str, Any]) -> Outcome:
     if "chunk_sweep" in report:
         lines += _comparisons(report)
     failure = f"{report['mismatches']:,} timed results differ from the golden model"
-    return Outcome(report, lines, failure if report["mismatches"] else None)
+    outcome = Outcome(report, lines, failure if report["mismatches"] else None)
+    rate = si(report["rows_per_second"])
+    outcome.headlines.append(Headline(rate, f"rows a second on {report['device']}", "measured"))
+    outcome.charts += timeline_chart(report)
+    if "chunk_sweep" in report:
+        outcome.charts.append(_sweep_chart(report["chunk_sweep"]))
+    return outcome
+
+
+def timeline_chart(report: dict[str, Any]) -> list[Chart]:
+    if not report.get("timeline"):
+        return []
+    caption = (
+        "The device's own clock, over the last timed call; shades alternate from chunk to chunk. "
+        "A CPU works in the host's memory, so it has nothing to upload."
+    )
+    draw = partial(draw_timeline, report["timeline"])
+    return [Chart("Transfer timeline", "measured", caption, draw)]
+
+
+def _chunk_size(point: dict[str, Any]) -> str:
+    return f"{point['chunk_bytes'] / 2**20:g} MiB"
+
+
+def _sweep_chart(sweep: list[dict[str, Any]]) -> Chart:
+    rates = {"codes": [point["rows_per_second"] for point in sweep]}
+    draw = partial(draw_bars, list(map(_chunk_size, sweep)), rates, "rows a second")
+    return Chart("Chunk sizes", "measured", "The same job, sent in chunks of each size.", draw)
 
 
 def _comparisons(report: dict[str, Any]) -> list[tuple[str, str]]:
@@ -34,8 +64,7 @@ def _comparisons(report: dict[str, Any]) -> list[tuple[str, str]]:
     if "page_locked" in report:
         lines.append(("Page-locked", _rates(report["page_locked"])))
     for index, point in enumerate(report["chunk_sweep"]):
-        size = f"{point['chunk_bytes'] / 2**20:g} MiB"
-        lines.append(("" if index else "Chunks", f"{size:>9}: {_rates(point)}"))
+        lines.append(("" if index else "Chunks", f"{_chunk_size(point):>9}: {_rates(point)}"))
     copy = f"{si(report['copy']['bytes_per_second'], 'B/s')}; streaming reaches "
     lines.append(("Plain copy", f"{copy}{report['share_of_copy_rate']:.0%} of it"))
     if "float32" in report:
@@ -55,9 +84,16 @@ def describe_links(coded: tuple[int, int], raw: tuple[int, int]) -> Outcome:
         }
         for board, rate in PAPER_LINKS.items()
     ]
-    lines = [("Projected", "from link rates alone; no board was used")]
+    lines = [("On links", "from their rates alone, with no board (projected)")]
     for link in links:
         rates = si(link["rows_per_second"], "rows/s"), si(link["raw_rows_per_second"])
         text = f"{si(link['link_bytes_per_second'], 'B/s'):>8}: {rates[0]}, against {rates[1]} raw"
         lines.append((f"  {link['board']}", text))
-    return Outcome({"projected": links}, lines)
+    series = {
+        "codes": [link["rows_per_second"] for link in links],
+        "raw rows": [link["raw_rows_per_second"] for link in links],
+    }
+    caption = "Each link's rate, from Guo and Luk's paper, over the bytes that a row puts on it."
+    draw = partial(draw_bars, list(PAPER_LINKS), series, "rows a second")
+    chart = Chart("Rows a second on each board", "projected", caption, draw)
+    return Outcome({"projected": links}, lines, charts=[chart])

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from quadir import progress
 from quadir.cli import coding, options
 from quadir.cli.data import DATA_HELP, add_data_arguments, read_data
-from quadir.cli.gains import describe_rank_cap, describe_size
+from quadir.cli.footprint import describe_footprint
+from quadir.cli.gains import describe_examples, describe_rank_cap, describe_size
 from quadir.cli.generate import write_design
 from quadir.cli.kernels import add_kernel_arguments, chosen_kernel, describe_kernel
 from quadir.cli.kernels.dense import CodedRows, DenseWorkload
@@ -23,7 +24,7 @@ from quadir.codes_file import StoredCodes, open_codes
 from quadir.devices import open_device
 from quadir.devices.base import Device
 from quadir.encoding import encode_to_file
-from quadir.outputs import atomic_folder, write_json
+from quadir.outputs import atomic_folder
 from quadir_sim.tools import missing_tools
 
 CODEC, CODES, RANDOM_WEIGHTS = "codec.quadir", "rows.codes", "random_weights.npy"
@@ -127,7 +128,7 @@ def run(args: argparse.Namespace) -> Outcome:
                 np.save(folder / RANDOM_WEIGHTS, workload.weights)
         elif not coding.codec_file(args):
             outcome.include(describe_rank_cap(codec, rows))
-        outcome.include(describe_size(codec, rows))
+        outcome.include(describe_size(codec, rows)).include(describe_examples(codec, rows))
 
         progress.step("Generating the kernel")
         write_design(folder / "rtl", workload.params, args.name)
@@ -136,8 +137,8 @@ def run(args: argparse.Namespace) -> Outcome:
         outcome.include(verify(workload, simulator, whole=False, seed=args.seed or 0), "simulation")
         outcome.include(_stream(workload, device, stored, folder / RESULTS[args.kernel]), "stream")
         outcome.include(_projection(workload, outcome.report["raw_bytes_per_row"]))
-        outcome.include(_what_setup_adds())
-        write_json(folder / "report.json", outcome.report)
+        outcome.include(describe_footprint(workload.params)).include(_what_setup_adds())
+        outcome.save(folder, "Quadir run")
         written = ", ".join(sorted(path.name for path in folder.iterdir()))
     outcome.lines.append(("Wrote", f"{args.out}: {written}"))
     return outcome

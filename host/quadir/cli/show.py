@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> Outcome:
             decoded = device.reconstruct(codec, codes)
     else:
         decoded = codec.decode(codes)
-    shape = None if args.traces else args.image or guess_image_shape(rows[spread(len(rows), 200)])
+    shape = None if args.traces else args.image or guess_image_shape(rows)
     figure = draw_reconstructions(originals, decoded, numbers.tolist(), shape)
     figure.suptitle(f"{codec.algorithm}, {codec.bits_} bits a row", fontsize="medium")
     with atomic_path(args.out) as scratch:

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="dump every signal to a .vcd file (waves.vcd), in --out if that is given",
     )
-    options.add_report_folder(parser)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="a folder to keep report.json in")
     add_job_arguments(parser)
 
 

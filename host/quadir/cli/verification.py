@@ -9,6 +9,7 @@ from quadir import progress
 from quadir.cli.kernels import Workload
 from quadir.cli.outcome import Outcome
 from quadir.devices import open_device
+from quadir.reports.page import Headline
 from quadir_sim.tools import missing_tools
 
 # Clocks that each simulator gets by default: some seconds' worth.
@@ -50,4 +51,6 @@ def verify(
     text = f"{mismatches:,} mismatches in {rows:,} rows on {simulator}, "
     text += f"and {paused_rows:,} again under random stalls"
     failure = f"{mismatches:,} results of the gateware differ from the golden model"
-    return Outcome(report, [("Simulation", text)], failure if mismatches else None).include(rate)
+    headline = Headline(f"{mismatches:,}", f"mismatches in {rows:,} rows of gateware", "simulated")
+    lines = [("Simulation", text)]
+    return Outcome(report, lines, failure if mismatches else None, [headline]).include(rate)

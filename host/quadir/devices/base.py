@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from quadir.codecs.decoder import Decoder
 from quadir.devices.portable import BlockWorker
+from quadir.devices.stages import Stages
 from quadir.distributed import is_dask_array, map_rows
 from quadir.reconstruction import RowTables
 from quadir.scoring import ScaledTables, ScoreTables, checked_codes
@@ -48,7 +48,7 @@ class RunStats:
     passes: int = 0
     cycles: int | None = None
     table_cycles: int | None = None
-    stages: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    stages: Stages = field(default_factory=Stages)
 
     @property
     def stream_cycles(self) -> int | None:

@@ -109,6 +109,7 @@ class _Workload:
         }
         with progress.bar("profiling") as self._bar:
             report |= self._timed(self._codes)
+            report["timeline"] = self._device.last_run.stages.timeline()
             if compare and self._opencl is not None:
                 report |= self._yardsticks(self._opencl, codec, weights, report)
         return report

@@ -7,13 +7,16 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from quadir.readers.lazy import Rows, spread
 
-def guess_image_shape(rows: NDArray) -> tuple[int, int] | None:
+
+def guess_image_shape(rows: Rows) -> tuple[int, int] | None:
     """A square, if columns one side apart move together as pixels one above the other do."""
     side = math.isqrt(rows.shape[1])
     if side < 6 or side * side != rows.shape[1]:
         return None
-    centred = rows - rows.mean(axis=0)
+    sample = rows[spread(len(rows), 200)].astype(np.float64)
+    centred = sample - sample.mean(axis=0)
 
     def difference(lag: int) -> float:
         return float(np.square(centred[:, lag:] - centred[:, :-lag]).mean())
@@ -42,7 +45,7 @@ def draw_reconstructions(
         return figure
     across = min(count, 2)
     down = -(-count // across)
-    figure = Figure(figsize=(9, 0.6 + 1.6 * down), layout="constrained")
+    figure = Figure(figsize=(7, 0.6 + 1.8 * down), layout="constrained")
     for index, number in enumerate(numbers):
         axis = figure.add_subplot(down, across, index + 1)
         axis.plot(originals[index], color="0.7", linewidth=2.2, label="original")

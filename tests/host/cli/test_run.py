@@ -26,6 +26,10 @@ def test_the_main_job_leaves_results_that_agree_with_its_report(cli, spectra):
     assert len(summary.splitlines()) <= 24
     assert "module quadir_weighted_sum(" in Path("out/rtl/quadir_weighted_sum.v").read_text()
 
+    page = Path("out/report.html").read_text()
+    assert page.count('src="data:image/svg+xml') == page.count("src=") == 5
+    assert all(f'class="basis {basis}"' in page for basis in ("measured", "simulated", "projected"))
+
     exact = spectra @ np.load("w.npy")
     errors = np.load("out/scores.npy") - exact
     snr = 10 * np.log10(exact.var(axis=0).sum() / np.square(errors).mean(axis=0).sum())
@@ -109,3 +113,11 @@ def test_wide_data_with_constant_columns_just_works(cli, dtype):
     np.savez("wide.npz", X=rows, y=np.arange(20))
     first, second = (cli.report(f"run wide.{kind} --bits 16 {QUICK}") for kind in ("csv", "npz"))
     assert first["codec_fingerprint"] == second["codec_fingerprint"]
+
+
+def test_a_file_name_stays_text_on_the_page(cli):
+    Path("data.npy").rename("<b>é&.npy")
+    cli.text(f"run <b>é&.npy --codec codec.quadir {QUICK}")
+    page = Path("quadir-out/report.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;é&amp;.npy" in page
+    assert "<b>" not in page

@@ -1,7 +1,6 @@
 """A link to the kernel in an .xclbin or .aocx."""
 
 import os
-from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 
@@ -11,8 +10,8 @@ from filelock import FileLock, Timeout
 from quadir.devices.fpga.loading import load
 from quadir.devices.fpga.memory import CardMemory
 from quadir.devices.fpga.ring import CardRing
-from quadir.devices.opencl.ring import Stages
 from quadir.devices.opencl.runtime import opencl_errors
+from quadir.devices.stages import Stages
 from quadir_hw.link import Link, LinkError, Reply, Request
 from quadir_sim.tools import cache_dir
 
@@ -47,7 +46,7 @@ class CardLink(Link):
                 keep_bytes = min(memory_bytes // 2, MOST_KEPT_BYTES)
             self._ring: CardRing | None = CardRing(runtime, kernel, timeout)
         self.memory = CardMemory(runtime.context, keep_bytes)
-        self.stages: Stages = defaultdict(float)
+        self.stages = Stages()
         lock = cache_dir() / "cards" / f"{card_name}.lock"
         self._turn = FileLock(lock, timeout=timeout, thread_local=False)
         self._current: Generator[Reply, None, None] | None = None

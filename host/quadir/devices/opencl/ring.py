@@ -6,7 +6,7 @@ import os
 import time
 import weakref
 from abc import ABC, abstractmethod
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, NamedTuple, TypeVar, cast
@@ -17,12 +17,12 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.typing import DTypeLike, NDArray
 
 from quadir.devices.opencl.runtime import Runtime
+from quadir.devices.stages import Stages
 
 # One thread copies about 10 GB/s, far short of a PCIe 5 link.
 _COPY_THREADS = min(8, os.cpu_count() or 1)
 _LEAST_THREAD_BYTES = 1 << 20
 
-Stages = defaultdict[str, float]
 Launch = Callable[[cl.CommandQueue, cl.Buffer, cl.Buffer], list[cl.Event]]
 
 
@@ -91,7 +91,8 @@ class Ring(ABC, Generic[Work]):
         cl.wait_for_events([event for stage in events.values() for event in stage])
         flights.popleft()
         for name, stage in events.items():
-            seconds[name] += sum(event.profile.end - event.profile.start for event in stage) * 1e-9
+            for event in stage:
+                seconds.add_event(name, event.profile.start, event.profile.end)
         if landing is not chunk.target:
             timed_copy(chunk.target, landing, seconds)
         return chunk
