@@ -26,14 +26,18 @@ CXX_FLAGS = [
 ]
 # The process may already have loaded an older C++ library than this compiler's.
 LINK_FLAGS = ["-shared", "-pthread", "-static-libstdc++", "-Wl,--exclude-libs,ALL"]
-OPTIMISE = "-O1"
+OPTIMISE = "-O2"
 BYTES_PER_UNIT = 1_000_000
 
 
 def build_library(design: Design, *, trace: bool) -> Path:
     """The design's library, which exports the functions of `verilator_loop.cpp`."""
     tools.require_tools("verilator")
-    toolchain = [_identity("verilator"), _identity("c++"), Path(__file__).read_text("utf-8")]
+    toolchain = [
+        tools.identity("verilator"),
+        tools.identity("c++"),
+        Path(__file__).read_text("utf-8"),
+    ]
 
     def build(folder: Path) -> None:
         model = folder / "model"
@@ -50,12 +54,6 @@ def build_library(design: Design, *, trace: bool) -> Path:
 
     inputs = [*toolchain, LOOP.read_text("utf-8"), design.verilog, design.top, str(trace)]
     return cached_folder("verilator", inputs, build) / "design.so"
-
-
-def _identity(program: str) -> str:
-    path = Path(tools.require(program)).resolve()
-    status = path.stat()
-    return f"{path} {status.st_size} {status.st_mtime_ns}"
 
 
 def _verilate(design: Design, model: Path, trace: bool) -> None:
