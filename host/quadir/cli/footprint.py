@@ -18,6 +18,6 @@ def describe_footprint(params: KernelParams) -> Outcome:
     shares = {"share": [100 * used[name] / card.resources[name] for name in used]}
     names = [f"{count:,} {NAMES[name]}" for name, count in used.items()]
     draw = partial(draw_bars, names, shares, f"% of an {card.title}")
-    caption = "The kernel alone, estimated for UltraScale+. `quadir build` gives Yosys's own count."
+    caption = "The kernel alone, estimated for UltraScale+. The build command gives Yosys's count."
     report = {"estimated_resources": {"family": card.family, **used}}
     return Outcome(report, charts=[Chart("Resources", "projected", caption, draw)])

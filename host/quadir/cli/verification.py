@@ -9,8 +9,13 @@ from quadir import progress
 from quadir.cli.kernels import Workload
 from quadir.cli.outcome import Outcome
 from quadir.devices import open_device
+from quadir.devices.gateware import GatewareDevice
 from quadir.reports.page import Headline
-from quadir_sim.tools import missing_tools
+from quadir_hw.kernel import KernelParams
+from quadir_hw.link import Link
+from quadir_sim.design import Design
+from quadir_sim.links import open_link
+from quadir_sim.tools import missing_tools, require_tools
 
 # Clocks that each simulator gets by default: some seconds' worth.
 CYCLES = {"cocotb": 4096, "amaranth": 2048, "verilator": 20_000_000}
@@ -21,26 +26,42 @@ def default_simulator() -> str:
     return "amaranth" if missing_tools("cocotb") else "cocotb"
 
 
-def _compare(workload: Workload, simulator: str, **options: Any) -> tuple[int, int, Outcome]:
+def _compare(
+    workload: Workload, simulator: str, design: Design | None, **options: Any
+) -> tuple[int, int, Outcome]:
     """Rows, mismatches, and how busy the pipeline was."""
+    require_tools(simulator)
+
+    def connect(params: KernelParams) -> Link:
+        return open_link(simulator, design or params, **options)
+
     with open_device("numpy") as golden:
         expected = workload.compute(golden)
-    with open_device(simulator, params=workload.params, **options) as device:
+    with GatewareDevice(simulator, connect, params=workload.params) as device:
         mismatches = int(np.count_nonzero(workload.compute(device) != expected))
         return len(expected), mismatches, workload.rate(device)
 
 
 def verify(
-    workload: Workload, simulator: str, *, whole: bool, seed: int, waves: Path | None = None
+    workload: Workload,
+    simulator: str,
+    *,
+    whole: bool,
+    seed: int,
+    waves: Path | None = None,
+    design: Design | None = None,
 ) -> Outcome:
-    """Run at full rate, then a part again with random gaps and stalls."""
+    """Run at full rate, then a part again with random gaps and stalls.
+
+    `design` is the user's own Verilog, to simulate in place of the generated kernel.
+    """
     progress.step(f"Simulating on {simulator}")
     cycles = CYCLES[simulator]
     steady = workload if whole else workload.shortened(cycles)
-    rows, mismatches, rate = _compare(steady, simulator, waves=waves)
-    paused_rows, paused_mismatches, _ = _compare(
-        steady.shortened(cycles // 16), simulator, gap=PAUSE_SHARE, stall=PAUSE_SHARE, seed=seed
-    )
+    rows, mismatches, rate = _compare(steady, simulator, design, waves=waves)
+    pauses = {"gap": PAUSE_SHARE, "stall": PAUSE_SHARE, "seed": seed}
+    part = steady.shortened(cycles // 16)
+    paused_rows, paused_mismatches, _ = _compare(part, simulator, design, **pauses)
     mismatches += paused_mismatches
     report = {
         "simulator": simulator,

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -178,3 +179,25 @@ def test_missing_rows_are_left_out_of_fitting_and_score_nan_in_place(cli, spectr
     with quadir.open_device("numpy") as device:
         np.testing.assert_array_equal(device.weighted_sum(codec, codes, np.load("w.npy")), expected)
     assert np.isnan(codec.decode(codes)).all(axis=1).sum() == 3
+
+
+WRAPPER = """
+module wrapper (input aclk, aresetn, s_axis_tvalid, s_axis_tlast, m_axis_tready,
+                input [31:0] s_axis_tdata, output [31:0] m_axis_tdata,
+                output s_axis_tready, m_axis_tvalid, m_axis_tlast);
+  mine kernel (.aclk(aclk), .aresetn(aresetn), .s_axis_tdata(s_axis_tdata),
+    .s_axis_tvalid(s_axis_tvalid), .s_axis_tready(s_axis_tready), .s_axis_tlast(s_axis_tlast),
+    .m_axis_tdata(m_axis_tdata), .m_axis_tvalid(m_axis_tvalid), .m_axis_tready(READY),
+    .m_axis_tlast(m_axis_tlast));
+endmodule
+"""
+
+
+@pytest.mark.parametrize(("ready", "failures"), [("m_axis_tready", 0), ("1'b1", 1)])
+def test_a_users_wrapper_is_checked_and_reported_as_junit(cli, ready, failures):
+    cli.text("generate --bits 32 --vectors 2 --port-bits 32 --name mine --out .")
+    Path("wrapper.v").write_text(WRAPPER.replace("READY", ready))
+    own = "--rtl mine.v --rtl wrapper.v --top wrapper --port-bits 32"
+    cli.text(f"simulate rows.codes --rows 30 {own} --junit result.xml", status=failures)
+    suite = ElementTree.parse("result.xml").find("testsuite")
+    assert len(suite.findall("testcase/failure")) == int(suite.get("failures")) == failures
