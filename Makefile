@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint tools
+.PHONY: demo test lint soak tools
 
 demo: tools
 	$(BIN)/quadir demo
 
 test: lint tools
+	$(BIN)/python -m tests.vendor_runtimes
 	$(BIN)/pytest -n auto --dist loadfile
 
 lint: .venv/test
@@ -14,6 +15,9 @@ lint: .venv/test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+soak: .venv/test tools
+	$(BIN)/python -m tests.proofs.soak --out build/soak
 
 tools: .venv/base
 	$(BIN)/quadir setup

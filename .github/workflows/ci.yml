@@ -10,13 +10,10 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-24.04
+    runs-on: ubuntu-latest
+    # The card tests use Debian 12's build of XRT.
+    container: python:3.11-bookworm
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      # The runner's Miniconda lets `quadir setup` install the simulators without sudo.
-      - run: echo "$CONDA/condabin" >> "$GITHUB_PATH"
       - run: .ci/run
