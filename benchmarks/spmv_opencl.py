@@ -39,8 +39,9 @@ def main() -> None:
     args = parser.parse_args()
     results = []
     with open_device(args.device) as device:
+        hardware = device.runtime.device.name.strip()
         with_cusparse = not device.runtime.is_cpu and find_spec("cupy") is not None
-        print(f"{device.description}; cuSPARSE {'beside it' if with_cusparse else 'not measured'}")
+        print(f"{hardware}; cuSPARSE {'beside it' if with_cusparse else 'not measured'}")
         for size in args.nonzeros:
             for generate in (stencil, power_law, many_valued):
                 matrix = generate(math.ceil(size))
@@ -58,7 +59,7 @@ def main() -> None:
                         f"{report['speedup_over_scipy']:.2f}x SciPy"
                         + (f", cuSPARSE {1e3 * peer:.2f} ms" if peer else "")
                     )
-        write_json(args.out / "spmv_opencl.json", {"device": device.description, "runs": results})
+        write_json(args.out / "spmv_opencl.json", {"device": hardware, "runs": results})
     if any(result["mismatches"] for result in results):
         raise SystemExit("a timed result differs from the golden model")
 

@@ -45,6 +45,11 @@ def gather(source: sparse.csr_array, values: Floats, integers: Ints, steps: Floa
 
 
 @compiled
+def _size(value: int) -> int:
+    return abs(int(np.int64(value)))
+
+
+@compiled
 def _add_real_rows(entries: tuple, out: tuple) -> Ints:
     """Returns how many of each row's nonzeros are left over."""
     indptr, indices, integers, steps = entries
@@ -56,7 +61,7 @@ def _add_real_rows(entries: tuple, out: tuple) -> Ints:
         if indptr[row] < indptr[row + 1]:
             step = steps[indptr[row]]
         for k in span(indptr, row):
-            total, count = total + abs(np.int64(integers[k])), count + (integers[k] != 0)
+            total, count = total + _size(integers[k]), count + (integers[k] != 0)
             mixed |= steps[k] != step
         whole = not mixed and total <= MAX_ROW_SUM
         if mixed:
@@ -66,7 +71,7 @@ def _add_real_rows(entries: tuple, out: tuple) -> Ints:
         total, first = 0, filled
         for k in span(indptr, row):
             if not whole:
-                total += abs(np.int64(integers[k])) if steps[k] == step else 0
+                total += _size(integers[k]) if steps[k] == step else 0
                 if steps[k] != step or total > MAX_ROW_SUM:
                     continue
             if integers[k]:
@@ -89,7 +94,7 @@ def _add_virtual_rows(entries: tuple, left: Ints, out: tuple, owners: Ints) -> i
         while left[row]:
             total, following = MAX_ROW_SUM, math.inf
             for k in span(indptr, row):
-                size = abs(np.int64(integers[k]))
+                size = _size(integers[k])
                 if size and steps[k] > step:
                     following = min(following, steps[k])
                 elif size and steps[k] == step and gathered:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +20,7 @@ FINEST_TOL = 1e-12
 
 
 def check_tol(tol: float) -> None:
-    if not (isinstance(tol, Real) and FINEST_TOL <= tol < 1):
+    if not FINEST_TOL <= tol < 1:
         raise ValueError(f"tol must be at least {FINEST_TOL} and below 1, got {tol!r}")
 
 

@@ -28,11 +28,12 @@ def check_real(dtype: np.dtype, name: str) -> None:
 
 def canonical(matrix: Any) -> sparse.csr_array:
     """A float64 CSR copy with sorted 32-bit indexes, duplicates summed and zeros left out."""
-    source = matrix if sparse.issparse(matrix) else np.asarray(matrix)
+    source: Any = matrix if sparse.issparse(matrix) else np.asarray(matrix)
     check_real(source.dtype, "the matrix")
     if source.ndim != 2:
         raise ValueError(f"the matrix must have two dimensions, got shape {source.shape}")
-    check_size(*source.shape, source.nnz if sparse.issparse(source) else np.count_nonzero(source))
+    rows, columns = source.shape
+    check_size(rows, columns, source.nnz if sparse.issparse(source) else np.count_nonzero(source))
     with np.errstate(over="ignore"):
         result = sparse.csr_array(_as_float64(source))
     result.sum_duplicates()

@@ -59,7 +59,9 @@ def _sample(source: sparse.csr_array) -> sparse.csr_array:
     runs = []
     for start in starts.astype(int):
         stop = start + _RUN_ENTRIES
-        first, last = np.searchsorted(source.indptr, np.int32([start, stop]), side="right")
+        first, last = np.searchsorted(
+            source.indptr, np.array([start, stop], np.int32), side="right"
+        )
         ends = np.r_[0, source.indptr[first:last] - start, _RUN_ENTRIES].astype(np.int32)
         arrays = source.data[start:stop], source.indices[start:stop], ends
         runs.append(sparse.csr_array(arrays, shape=(len(ends) - 1, source.shape[1])))

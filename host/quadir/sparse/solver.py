@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,7 +53,7 @@ def solve(
         raise ValueError(f"the matrix must be square, got shape {matrix.shape}")
     target = checked_vector(b, size, "b")
     check_finite(target, "b")
-    if not (isinstance(rtol, Real) and 0 < rtol < 1):
+    if not 0 < rtol < 1:
         raise ValueError(f"rtol must be between 0 and 1, got {rtol!r}")
     if max_products is None:
         max_products = min(200 * (size + 10), _MOST_PRODUCTS)

@@ -26,48 +26,73 @@
     columns += first;                                                                              \
     values += ONES ? 0 : first;
 
-#define STORED_END(row) ends[first_row + (row)]
-
 #if GROUP == 1
 
-#define SUM_LONG_ROW                                                                               \
-    if (rows == 1) {                                                                               \
-        long sum = 0;                                                                              \
-        _Pragma("clang loop vectorize(disable) unroll_count(4)")                                   \
-        for (size_t k = 0; k < count; k++)                                                         \
-            sum += PRODUCT(k);                                                                     \
-        STORE(first_row, sum);                                                                     \
-        return;                                                                                    \
-    }
+// The even and the odd lanes of eight ints, widened in place, as a CPU's multiplier takes them.
+#define EVEN(lanes) (as_long4(lanes) << 32 >> 32)
+#define ODD(lanes) (as_long4(lanes) >> 32)
 
-// Integer sums are exact, so a row is the difference of two running sums. No branch depends on a
-// row's length, which is what slows a CPU on uneven rows. `end(row)` counts the block's entries up
-// to the end of one of its rows, and is asked in order.
-#define STORE_ROWS(end)                                                                            \
-    ulong running[BLOCK + 1], sum = 0, before = 0;                                                 \
-    running[0] = 0;                                                                                \
-    _Pragma("unroll 8")                                                                            \
-    for (size_t k = 0; k < count; k++)                                                             \
-        running[k + 1] = sum += PRODUCT(k);                                                        \
-    for (size_t row = 0; row < rows; row++) {                                                      \
-        const ulong after = running[end(row)];                                                     \
-        STORE(first_row + row, (long)(after - before));                                            \
-        before = after;                                                                            \
-    }
+// Eight rows' sums over `lines` of their entries, `stride` apart, in vector registers.
+#define SUM_ABREAST(sums, start, lines, stride)                                                    \
+    long4 even = 0, odd = 0;                                                                       \
+    for (size_t line = 0, at = (start); line < (lines); line++, at += (stride)) {                  \
+        INPUT(COLUMN, c) = columns + at;                                                           \
+        const int8 found = (int8)(xs[c[0]], xs[c[1]], xs[c[2]], xs[c[3]], xs[c[4]], xs[c[5]],      \
+                                  xs[c[6]], xs[c[7]]);                                             \
+        const int8 factors = ONES ? 1 : convert_int8(vload8(0, values + at));                      \
+        even += EVEN(found) * EVEN(factors);                                                       \
+        odd += ODD(found) * ODD(factors);                                                          \
+    }                                                                                              \
+    const long sums[8] = {even.s0, odd.s0, even.s1, odd.s1, even.s2, odd.s2, even.s3, odd.s3};
 
-__kernel void csr(INPUT(int, x), RESULTS, INPUT(int, blocks), INPUT(ushort, ends),
-                  INPUT(COLUMN, columns), INPUT(VALUE, values))
+#define SUM_ALONE(sum, start, length)                                                              \
+    long sum = 0;                                                                                  \
+    _Pragma("clang loop vectorize(disable) unroll_count(4)")                                       \
+    for (size_t entry = 0; entry < (length); entry++)                                              \
+        sum += PRODUCT((start) + entry);
+
+// Rows come in runs of equal length, so every branch is predictable and no lane is padded.
+__kernel void csr(INPUT(int, x), RESULTS, INPUT(int, blocks), INPUT(ushort, order),
+                  INPUT(int, first_runs), INPUT(int2, runs), INPUT(COLUMN, columns),
+                  INPUT(VALUE, values))
 {
     OPEN_BLOCK
-    SUM_LONG_ROW
-    STORE_ROWS(STORED_END)
+    order += first_row;
+    size_t k = 0;
+    for (size_t run = first_runs[block]; run < first_runs[block + 1]; run++) {
+        const size_t length = runs[run].x;
+        size_t left = runs[run].y;
+        for (; left >= 8; left -= 8, order += 8, k += 8 * length) {
+            SUM_ABREAST(sums, k, length, 8)
+            const ushort8 places = vload8(0, order);
+            if (places.s7 - places.s0 == 7) {
+                _Pragma("unroll")
+                for (size_t lane = 0; lane < 8; lane++)
+                    STORE(first_row + places.s0 + lane, sums[lane]);
+            } else {
+                _Pragma("unroll")
+                for (size_t lane = 0; lane < 8; lane++)
+                    STORE(first_row + order[lane], sums[lane]);
+            }
+        }
+        for (; left; left--, order++, k += length) {
+            SUM_ALONE(sum, k, length)
+            STORE(first_row + *order, sum);
+        }
+    }
 }
 
+// Integer sums are exact, so a row is the difference of two running sums, and no branch depends on
+// where a row ends.
 __kernel void coo(INPUT(int, x), RESULTS, INPUT(int, blocks), INPUT(ushort, places),
                   INPUT(COLUMN, columns), INPUT(VALUE, values))
 {
     OPEN_BLOCK
-    SUM_LONG_ROW
+    if (rows == 1) {
+        SUM_ALONE(sum, 0, count)
+        STORE(first_row, sum);
+        return;
+    }
     places += first;
     ushort ends[BLOCK], latest = 0;
     for (size_t row = 0; row < rows; row++)
@@ -81,8 +106,17 @@ __kernel void coo(INPUT(int, x), RESULTS, INPUT(int, blocks), INPUT(ushort, plac
     }
     for (; k < count; k++)
         ends[places[k]] = k + 1;
-#define FOUND_END(row) latest = max(latest, ends[row])
-    STORE_ROWS(FOUND_END)
+
+    ulong running[BLOCK + 1], sum = 0, before = 0;
+    running[0] = 0;
+    _Pragma("unroll 8")
+    for (k = 0; k < count; k++)
+        running[k + 1] = sum += PRODUCT(k);
+    for (size_t row = 0; row < rows; row++) {
+        latest = max(latest, ends[row]);
+        STORE(first_row + row, (long)(running[latest] - before));
+        before = running[latest];
+    }
 }
 
 #define WIDEN(at) convert_long8(vload8(0, at))
@@ -107,15 +141,9 @@ __kernel void ell(INPUT(int, x), RESULTS, INPUT(int, starts), INPUT(int, bases),
     FOR_EACH_SLICE {
         INPUT(int, xs) = x + bases[slice];
         long sums[16];
-        // Eight sums at a time stay in registers.
         for (size_t part = 0; part < 16; part += 8) {
-            long lanes[8] = {0};
-            _Pragma("clang loop vectorize(disable) unroll(disable)")
-            for (size_t line = starts[slice]; line < starts[slice + 1]; line++) {
-                _Pragma("unroll")
-                for (size_t lane = 0; lane < 8; lane++)
-                    lanes[lane] += PRODUCT(16 * line + part + lane);
-            }
+            const size_t first = starts[slice], lines = starts[slice + 1] - first;
+            SUM_ABREAST(lanes, 16 * first + part, lines, 16)
             for (size_t lane = 0; lane < 8; lane++)
                 sums[part + lane] = lanes[lane];
         }
@@ -200,6 +228,7 @@ __kernel void csr(INPUT(int, x), RESULTS, INPUT(int, blocks), INPUT(ushort, ends
                   INPUT(COLUMN, columns), INPUT(VALUE, values))
 {
     OPEN_BLOCK
+#define STORED_END(row) ends[first_row + (row)]
     STORE_ROWS(STORED_END)
 }
 

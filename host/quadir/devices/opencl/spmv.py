@@ -38,7 +38,7 @@ class OpenCLMatrix(LoadedMatrix):
         self._empty, self._bytes = not matrix.nonzeros, 0
         if self._empty:
             return
-        layout = lay_out(matrix, self.format)
+        layout = lay_out(matrix, self.format, cpu=not device.staged)
         self._bytes = sum(array.nbytes for array in layout.arrays)
         with opencl_errors():
             # A buffer cannot be empty.

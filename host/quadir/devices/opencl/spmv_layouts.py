@@ -3,9 +3,12 @@
 A product is bound by the bytes it reads, so values are as narrow as they can be, and columns count
 from the least one in their block or slice.
 
-CSR and COO cut the rows into blocks of at most `BLOCK` rows and entries, or one longer row. ELL and
-DIA cut them into slices of 16. A slice is a run of lines, each with one slot for each of its rows,
-so that a nonzero never costs more than 16 slots.
+CSR and COO cut the rows into blocks of at most `BLOCK` rows and entries, or one longer row. For a
+CPU, CSR's blocks are larger and their rows are ordered by length: rows of equal length lie eight
+abreast, with no padding.
+
+ELL and DIA cut the rows into slices of 16. A slice is a run of lines, each with one slot for each
+of its rows, so that a nonzero never costs more than 16 slots.
 """
 
 from typing import NamedTuple
@@ -18,6 +21,8 @@ from quadir_hw.spmv.job import IntegerMatrix
 
 BLOCK = 2048
 SLICE = 16
+_ABREAST = 8
+_ORDERED_ENTRIES = 16_384
 
 
 class Layout(NamedTuple):
@@ -28,7 +33,7 @@ class Layout(NamedTuple):
     parts: int
 
 
-def lay_out(matrix: IntegerMatrix, format: str) -> Layout:
+def lay_out(matrix: IntegerMatrix, format: str, *, cpu: bool) -> Layout:
     indptr = np.asarray(matrix.indptr, np.int32)
     indices = np.asarray(matrix.indices, np.int32)
     values = matrix.values.astype(_narrowest(matrix.values), copy=False)
@@ -39,11 +44,15 @@ def lay_out(matrix: IntegerMatrix, format: str) -> Layout:
     }
     if format == "dia":
         starts, offsets, slots = _diagonal_slots(indptr, indices, matrix.shape[1])
-        padded = _scattered(values, slots, SLICE * len(offsets))
-        return Layout([starts, offsets, padded], macros, len(starts) - 1)
+        lines = _scattered(values, slots, SLICE * len(offsets))
+        return Layout([starts, offsets, lines], macros, len(starts) - 1)
 
     rows = matrix.shape[0]
-    cuts = np.r_[0:rows:SLICE, rows] if format == "ell" else _cut_blocks(indptr)
+    ordered = cpu and format == "csr"
+    if format == "ell":
+        cuts = np.r_[0:rows:SLICE, rows]
+    else:
+        cuts = _cut_blocks(indptr, _ORDERED_ENTRIES if ordered else BLOCK)
     bases, columns = _rebased(indptr[cuts], indices)
     if columns.max(initial=0) < 1 << 16:
         columns = columns.astype(np.uint16)
@@ -54,15 +63,19 @@ def lay_out(matrix: IntegerMatrix, format: str) -> Layout:
         padded = [_scattered(array, slots, SLICE * int(starts[-1])) for array in (columns, values)]
         return Layout([starts, bases, *padded], macros, len(cuts) - 1)
 
-    if (values == 1).all():
-        macros["ONES"], values = 1, values[:0]
     blocks = np.column_stack([cuts, indptr[cuts], bases]).astype(np.int32)
-    if format == "csr":
-        row_marks = (indptr[1:] - indptr[cuts[:-1]].repeat(np.diff(cuts))).astype(np.uint16)
+    if ordered:
+        sources = np.empty(len(values), np.int32)
+        row_marks = list(_order_rows(indptr, cuts, sources))
+        columns, values = columns[sources], values[sources]
+    elif format == "csr":
+        row_marks = [(indptr[1:] - indptr[cuts[:-1]].repeat(np.diff(cuts))).astype(np.uint16)]
     else:
         places = np.arange(rows) - cuts[:-1].repeat(np.diff(cuts))
-        row_marks = places.astype(np.uint16).repeat(np.diff(indptr))
-    return Layout([blocks, row_marks, columns, values], macros, len(cuts) - 1)
+        row_marks = [places.astype(np.uint16).repeat(np.diff(indptr))]
+    if (values == 1).all():
+        macros["ONES"], values = 1, values[:0]
+    return Layout([blocks, *row_marks, columns, values], macros, len(cuts) - 1)
 
 
 def _narrowest(values: NDArray[np.int32]) -> type[np.signedinteger]:
@@ -77,11 +90,11 @@ def _scattered(entries: NDArray, slots: NDArray[np.int64], size: int) -> NDArray
 
 
 @njit(cache=True)
-def _cut_blocks(indptr: NDArray[np.int32]) -> NDArray[np.int64]:
+def _cut_blocks(indptr: NDArray[np.int32], entries: int) -> NDArray[np.int64]:
     """The first row of each block, and then the number of rows."""
     cuts, rows = [0], len(indptr) - 1
     for row in range(1, rows):
-        if indptr[row + 1] - indptr[cuts[-1]] > BLOCK or row - cuts[-1] == BLOCK:
+        if indptr[row + 1] - indptr[cuts[-1]] > entries or row - cuts[-1] == BLOCK:
             cuts.append(row)
     cuts.append(rows)
     return np.array(cuts)
@@ -97,6 +110,39 @@ def _rebased(firsts: NDArray[np.int32], indices: NDArray[np.int32]) -> tuple[NDA
         for k in range(firsts[part], firsts[part + 1]):
             columns[k] = indices[k] - bases[part]
     return bases, columns
+
+
+@njit(cache=True)
+def _order_rows(
+    indptr: NDArray[np.int32], cuts: NDArray[np.int64], sources: NDArray[np.int32]
+) -> tuple[NDArray[np.uint16], NDArray[np.int32], NDArray[np.int32]]:
+    """The order of each block's rows, its first run, and each run's row length and row count.
+
+    Fills `sources` with the entry that goes to each place.
+    """
+    order = np.empty(len(indptr) - 1, np.uint16)
+    first_runs, runs = np.zeros(len(cuts), np.int32), np.empty((len(order), 2), np.int32)
+    count = place = 0
+    for block in range(len(cuts) - 1):
+        starts = indptr[cuts[block] : cuts[block + 1] + 1]
+        lengths = starts[1:] - starts[:-1]
+        rows = np.argsort(lengths, kind="mergesort")
+        at = 0
+        while at < len(rows):
+            length, stop = lengths[rows[at]], at
+            while stop < len(rows) and lengths[rows[stop]] == length:
+                order[cuts[block] + stop] = rows[stop]
+                stop += 1
+            runs[count, 0], runs[count, 1], count = length, stop - at, count + 1
+            while at < stop:
+                lanes = _ABREAST if stop - at >= _ABREAST else 1
+                for lane in range(lanes):
+                    start = starts[rows[at + lane]]
+                    for k in range(length):
+                        sources[place + lanes * k + lane] = start + k
+                at, place = at + lanes, place + lanes * length
+        first_runs[block + 1] = count
+    return order, first_runs, runs[:count]
 
 
 def _ell_slots(indptr: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:

@@ -34,7 +34,7 @@ def read_sparse(path: str | os.PathLike[str]) -> sparse.csr_array:
     try:
         matrix = _read(Path(name), variable)
         if matrix.ndim == 2:
-            check_claim(*matrix.shape, matrix.size)
+            check_claim(matrix.shape[0], matrix.shape[1], matrix.size)
         return canonical(matrix)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
