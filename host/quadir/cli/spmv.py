@@ -1,7 +1,7 @@
 """`quadir spmv`."""
 
 import argparse
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,15 @@ from scipy import sparse
 
 from quadir import progress
 from quadir.cli import options
+from quadir.cli.footprint import describe_footprint
 from quadir.cli.matrices import add_product_arguments, read_matrix, read_x
 from quadir.cli.outcome import Outcome
 from quadir.cli.streaming import default_device
 from quadir.devices import open_device
 from quadir.devices.base import Device
-from quadir.outputs import atomic_folder, write_json
+from quadir.outputs import atomic_folder
+from quadir.reports.charts import draw_bars
+from quadir.reports.page import Basis, Chart, Headline
 from quadir.reports.sparsity import draw_matrix
 from quadir.sparse.accuracy import Reference
 from quadir.sparse.gathering import Quantised
@@ -25,7 +28,7 @@ from quadir_hw.spmv.job import FORMATS, PaddingError
 from quadir_hw.spmv.packets import Cost, estimate
 from quadir_hw.spmv.params import SpmvParams
 
-OUTPUTS = ("y.npy", "matrix.png", "report.json")
+OUTPUTS = ("y.npy", "matrix.png", "report.json", "report.html")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,11 +54,16 @@ def run(args: argparse.Namespace) -> Outcome:
         comparison = _Comparison(device, matrix, x, chosen, y)
         formats = {name: comparison.weigh(name) for name in FORMATS}
     outcome.include(_describe(args, device.name, chosen.format, formats, comparison.simulated))
+    name = Path(args.matrix).name
+    caption = "Each pixel shows the largest magnitude that it covers."
+    picture = Chart("The matrix", "measured", caption, partial(draw_matrix, matrix, name))
+    outcome.charts.insert(0, picture)
+    outcome.include(describe_footprint(comparison.params))
     outcome.wrote(*(args.out / name for name in OUTPUTS))
     with atomic_folder(args.out) as folder:
         np.save(folder / "y.npy", y)
-        draw_matrix(matrix, Path(args.matrix).name).savefig(folder / "matrix.png", dpi=130)
-        write_json(folder / "report.json", outcome.report)
+        picture.draw().savefig(folder / "matrix.png", dpi=130)
+        outcome.save(folder, f"SpMV on {name}")
     return outcome
 
 
@@ -68,17 +76,17 @@ class _Comparison:
         self._device, self._matrix, self._x, self._chosen, self._y = device, matrix, x, chosen, y
         self._chosen_cycles = device.last_run.cycles
         self.simulated = self._chosen_cycles is not None
-        self._params = getattr(device, "params", None) or SpmvParams()
+        self.params = getattr(device, "params", None) or SpmvParams()
         self._reference = Reference(matrix, x)
         vectors = [x] if x.ndim == 1 else x.T
         self._parts = [one.part for vector in vectors for one in chosen.passes(vector)]
         self._cost = cache(self._estimate)
 
     def _estimate(self, part: Quantised, format: str) -> Cost:
-        return estimate(self._params, part.matrix, format)
+        return estimate(self.params, part.matrix, format)
 
     def weigh(self, format: str) -> dict[str, Any]:
-        if format not in self._params.formats:
+        if format not in self.params.formats:
             return {"refused": f"the unit was built without {format}"}
         try:
             # The format is that of the first integer matrix; any other takes its own best.
@@ -143,4 +151,20 @@ def _describe(
         "formats": formats,
     }
     failure = f"the results in {', '.join(wrong)} miss the tolerance or differ between formats"
-    return Outcome(report, lines, failure if wrong else None)
+    outcome = Outcome(report, lines, failure if wrong else None)
+    return outcome.include(_figures(ran, fastest, "simulated" if simulated else "projected"))
+
+
+def _figures(ran: dict[str, Any], fastest: str, basis: Basis) -> Outcome:
+    outcome = Outcome()
+    for key, unit, caption in (
+        ("bits_per_nonzero", "bits a nonzero", "Headers, tables and padding all count."),
+        ("nonzeros_per_clock", "nonzeros a clock", "From the first beat in to the last beat out."),
+    ):
+        values = {name: entry[key] or 0 for name, entry in ran.items()}
+        draw = partial(draw_bars, list(values), {unit: list(values.values())}, unit)
+        outcome.headlines.append(Headline(f"{values[fastest]:.1f}", f"{unit} as {fastest}", basis))
+        outcome.charts.append(Chart(unit.capitalize(), basis, caption, draw))
+    error = f"{ran[fastest]['error']:.1e}"
+    outcome.headlines.append(Headline(error, "the larger of the two errors", "measured"))
+    return outcome

@@ -11,7 +11,7 @@ from quadir.devices.base import Device
 from quadir.profiling.timing import measure
 
 # Repeats are chosen to multiply about this many nonzeros in all.
-_TIMED_NONZEROS = 50_000_000
+_TIMED_NONZEROS = 200_000_000
 
 
 def profile_spmv(
@@ -27,14 +27,16 @@ def profile_spmv(
     operator = device.spmv(matrix, format, tol)
     load_seconds = device.last_run.seconds
     operator @ x
-    repeats = int(np.clip(_TIMED_NONZEROS // max(matrix.nnz, 1), 5, 50))
-    timing = measure(
-        lambda: operator @ x,
-        repeats if device.last_run.cycles is None and not device.name.startswith("serial") else 1,
-        lambda y: int(np.count_nonzero(y != expected)),
-    )
+    repeats = int(np.clip(_TIMED_NONZEROS // max(matrix.nnz, 1), 5, 200))
+
+    def differing(y: NDArray[np.float64]) -> int:
+        return int(np.count_nonzero(y != expected))
+
+    simulated = device.last_run.cycles is not None
+    timing = measure(lambda: operator @ x, 1 if simulated else repeats, differing)
     run = device.last_run
-    peer = measure(lambda: matrix @ x, repeats)
+    # Compared too, only so that both sides meet the same caches.
+    peer = measure(lambda: matrix @ x, repeats, differing)
     return {
         "device": device.name,
         "format": operator.format,
@@ -44,6 +46,7 @@ def profile_spmv(
         "passes": run.passes,
         "cycles": run.cycles,
         "stage_seconds": dict(run.stages),
-        "scipy": peer.report(nonzeros=matrix.nnz),
+        "timeline": run.stages.timeline(),
+        "scipy": {"seconds": peer.median, "nonzeros_per_second": matrix.nnz / peer.median},
         "speedup_over_scipy": peer.median / timing.median,
     }

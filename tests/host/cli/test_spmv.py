@@ -27,6 +27,7 @@ def test_spmv_writes_y_a_report_and_a_picture(cli):
     assert_bounds(MATRIX, X, np.load("out/y.npy"), 1e-10)
     assert json.loads(Path("out/report.json").read_text()) == report
     assert Path("out/matrix.png").read_bytes().startswith(b"\x89PNG")
+    assert "bits a nonzero as" in Path("out/report.html").read_text()
     assert (report["format"], report["matrix"]["nonzeros"]) == ("coo", MATRIX.nnz)
     assert tuple(report["formats"]) == FORMATS
     for entry in report["formats"].values():

@@ -13,8 +13,10 @@ from quadir.cli import options
 from quadir.cli.kernels import Traffic, Workload
 from quadir.cli.matrices import add_product_arguments, describe_matrix, read_matrix, read_x
 from quadir.cli.outcome import Outcome, si
+from quadir.cli.rates import timeline_chart
 from quadir.devices import open_device
 from quadir.devices.base import Device
+from quadir.reports.page import Headline
 from quadir_hw.spmv.params import SpmvParams
 
 if TYPE_CHECKING:
@@ -150,7 +152,14 @@ class SpmvWorkload(Workload):
                 ("SciPy CSR", f"{peer}; this device is {report['speedup_over_scipy']:.2f}x that")
             )
         failure = f"{report['mismatches']:,} timed results differ from the golden model"
-        return Outcome(report, lines, failure if report["mismatches"] else None)
+        speed, meaning = si(report["nonzeros_per_second"]), f"nonzeros a second on {device.name}"
+        return Outcome(
+            report,
+            lines,
+            failure if report["mismatches"] else None,
+            [Headline(speed, meaning, "measured")],
+            timeline_chart(report),
+        )
 
 
 def workload(args: argparse.Namespace) -> SpmvWorkload:
