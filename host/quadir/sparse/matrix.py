@@ -33,7 +33,8 @@ def canonical(matrix: Any) -> sparse.csr_array:
     if source.ndim != 2:
         raise ValueError(f"the matrix must have two dimensions, got shape {source.shape}")
     rows, columns = source.shape
-    check_size(rows, columns, source.nnz if sparse.issparse(source) else np.count_nonzero(source))
+    entries = source.nnz if sparse.issparse(source) else int(np.count_nonzero(source))
+    check_size(rows, columns, entries)
     with np.errstate(over="ignore"):
         result = sparse.csr_array(_as_float64(source))
     result.sum_duplicates()

@@ -64,9 +64,10 @@ def lay_out(matrix: IntegerMatrix, format: str, *, cpu: bool) -> Layout:
         return Layout([starts, bases, *padded], macros, len(cuts) - 1)
 
     blocks = np.column_stack([cuts, indptr[cuts], bases]).astype(np.int32)
+    row_marks: list[NDArray]
     if ordered:
         sources = np.empty(len(values), np.int32)
-        row_marks = list(_order_rows(indptr, cuts, sources))
+        row_marks = [*_order_rows(indptr, cuts, sources)]
         columns, values = columns[sources], values[sources]
     elif format == "csr":
         row_marks = [(indptr[1:] - indptr[cuts[:-1]].repeat(np.diff(cuts))).astype(np.uint16)]
