@@ -45,7 +45,7 @@ class LevelQuantizer(OneToOneFeatureMixin, Codec):
 
     def fit(self, X: Any, y: Any = None) -> "LevelQuantizer":
         check_integer("cells", self.cells, 1, MAX_CELLS)
-        vars(self).pop("form_", None)
+        self.__dict__.pop("form_", None)
         rows, rng = as_rows(self, X, reset=True), generator(self.random_state)
         numbers = sample_numbers(rows.shape, rng)
         sample = np.asarray(rows[numbers])

@@ -162,7 +162,7 @@ def _flatten_estimator(model: Any) -> tuple[np.ndarray, np.ndarray, Head]:
         kernel = f" with kernel={model.kernel!r}" if hasattr(model, "kernel") else ""
         raise ValueError(
             f"{name}{kernel} is not a linear classifier or regressor, so it cannot run on codes; "
-            "LookupClassifier and LookupRegressor are non-linear and can"
+            "for a non-linear model, use predict_codes of a LookupClassifier or LookupRegressor"
         )
     weights = np.atleast_2d(dense(model.coef_)).T
     voting = isinstance(model, SVC | NuSVC) and len(model.classes_) > 2

@@ -73,7 +73,7 @@ class LookupModel(BaseEstimator):
         raise NotImplementedError
 
     def _checked_rows(self, X: Any, y: Any) -> Any:
-        vars(self).pop("tables_", None)  # a fit that fails must not leave half of an older one
+        self.__dict__.pop("tables_", None)  # a fit that fails must not leave half of an older one
         check_integer("bits", self.bits, 8, MAX_BITS)
         check_window_bits(self.window_bits)
         if self.bits % 8:

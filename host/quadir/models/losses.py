@@ -12,7 +12,7 @@ class Values:
 
     values: np.ndarray
 
-    def __getitem__(self, rows: slice) -> "Values":
+    def __getitem__(self, rows: slice | np.ndarray) -> "Values":
         return type(self)(self.values[rows])
 
     @property
@@ -37,7 +37,8 @@ class Values:
 
     def errors(self, scores: np.ndarray) -> np.ndarray:
         """Each row's squared error, to compare fits by. For labels this is the Brier score."""
-        return np.sum((self.expected(scores) - self.values) ** 2, axis=1, dtype=np.float64)
+        misses = self.expected(scores) - self.values
+        return np.einsum("ij,ij->i", misses, misses, dtype=np.float64)
 
 
 class Labels(Values):

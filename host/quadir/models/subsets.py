@@ -36,7 +36,7 @@ class Search:
 
     def ranked(self, candidates: list[Members]) -> list[tuple[float, Members]]:
         """Best first. A score above 0 is unlikely to be the luck of trying so many."""
-        scored = []
+        scored: list[tuple[float, Members]] = []
         caution = 1 + math.sqrt(2 * math.log(self.tried + len(candidates)))
         for size, group in itertools.groupby(sorted(set(candidates), key=len), len):
             members = list(group)
@@ -77,7 +77,7 @@ def find_subsets(
     largest = len(RESOLUTIONS) if cells > 16 else 3
     singles: list[Members] = [(column,) for column in range(coordinates.shape[1])]
     order = [members[0] for _, members in search.ranked(singles)]
-    shortlist = [(column,) for column in order[:SHORTLIST]]
+    shortlist: list[Members] = [(column,) for column in order[:SHORTLIST]]
     shortlist += search.screen(2, order, rng) + search.screen(3, order, rng)
     found: list[Members] = []
     while len(found) < most:

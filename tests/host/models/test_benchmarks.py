@@ -16,6 +16,6 @@ def test_both_comparisons_run_on_a_folder_whose_labels_hide_in_weak_columns(tmp_
     lookup = models_lookup.compare(task, tmp_path)
     assert lookup["logistic"] == linear["raw"] > 97
     assert lookup["lookup"] >= linear["raw"] - 2
-    assert linear["pca_bits"] >= 66
-    assert linear["curve"][8]["pca"] < 70
+    assert 8 < linear["half"] <= linear["pca_bits"] / 2
+    assert linear["curve"][linear["half"]]["pca"] < 70
     assert linear["curve"][8]["aware"] >= linear["raw"] - 1
