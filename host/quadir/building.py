@@ -17,7 +17,7 @@ from quadir_platforms.flows import Project, Report
 from quadir_sim import tools
 from quadir_sim.cache import cached_folder
 
-LOG = "build.log"
+LOG, REPORT = "build.log", "report.json"
 TIMEOUT_SECONDS = 48 * 3600
 
 _RESULT = "result.json"
@@ -39,8 +39,9 @@ def build_project(project: Project, folder: Path, *, run_tools: bool = True) -> 
         raise ValueError(f"{folder} is a file; name a folder to write to")
     try:
         with FileLock(folder / ".lock", blocking=False):
-            # An older design's product must not pass for this one's.
-            (folder / project.product).unlink(missing_ok=True)
+            # An older design's results must not pass for this one's.
+            for stale in (project.product, REPORT):
+                (folder / stale).unlink(missing_ok=True)
             with atomic_folder(folder) as scratch:
                 write_texts(scratch, project.files)
             missing = tuple(tool for tool in project.tools if not tools.find(tool))

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from quadir.scoring import MIN_TABLE_BITS, ScoreTables
 from quadir_hw.lookup.job import WINDOW_WIDTHS
 from quadir_hw.reconstruct.params import ReconstructParams
 from quadir_hw.weighted_sum.params import WeightedSumParams
-from quadir_platforms.fitting import require_fit, require_known_chip
+from quadir_platforms.fitting import NAMES, require_fit, require_known_chip
 from quadir_platforms.flows import Board
 from quadir_platforms.sizing import DenseParams, Design, fastest_design
 
@@ -83,6 +82,7 @@ class Planner:
             self._scored = np.random.default_rng(0).standard_normal(shape).T
         elif vectors not in (None, self._scored.shape[1]):
             raise ValueError(f"the weights hold {self._scored.shape[1]} vectors, not {vectors}")
+        self._max_bits = max_bits
         self._most_bytes = min(max_bits // 8, self._columns * min(rows.dtype.itemsize, 4))
         window_bits = codec_options.pop("window_bits", None)
         self._windows = [window_bits] if window_bits else sorted(WINDOW_WIDTHS, reverse=True)
@@ -95,8 +95,12 @@ class Planner:
             raise ValueError(f"the SNR must be above 0 dB, got {snr_db}")
         best, least = None, None
         for window_bits, rank in self._settings(board):
-            # Narrow windows and low ranks cost bits, so they can help only a chip that is full.
+            # Narrow windows and low ranks cost bits, so they can help only a chip that is full,
+            # and windows save no multiplier.
             if best and not best.design.is_short_of_resources:
+                break
+            only_dsps = best and best.design.limit == NAMES["dsps"]
+            if best and only_dsps and window_bits != best.design.params.window_bits:
                 break
             try:
                 point = self._fit(window_bits, rank, snr_db=snr_db)
@@ -105,18 +109,18 @@ class Planner:
                     raise
                 continue
             least = least or point
+            if point.bits > self._max_bits:
+                continue
             for plan in self._plans_from(board, point, rank):
                 if plan.snr_db >= snr_db and (not best or plan.design.rate > best.design.rate):
                     best = plan
         if best:
             return best
         assert least
-        if least.snr_db < snr_db:
-            raise ValueError(f"the codec reaches {least.snr_db:.1f} dB at best, not {snr_db:g}")
-        raise ValueError(
-            f"{snr_db:g} dB takes {least.bits} bits a row, and no design for them fits "
-            f"{board.name}; ask for less, or use a larger board"
-        )
+        cause = f"and no design for them fits {board.name}; ask for less, or use a larger board"
+        if least.bits > self._max_bits:
+            cause = f"more than the {self._max_bits} allowed; raise --max-bits"
+        raise ValueError(f"{snr_db:g} dB takes {least.bits} bits a row, {cause}")
 
     def for_rate(self, board: Board, rows_per_second: float) -> Plan:
         """The most accurate design that reaches `rows_per_second`."""
@@ -125,8 +129,13 @@ class Planner:
         plans: list[Plan] = []
         for window_bits, rank in self._settings(board):
             # Later settings are worse bit for bit, so only a longer code is worth a fit.
-            shortest = 1 + max((plan.design.bytes_in for plan in plans), default=0)
-            for size in reversed(_sizes(shortest, self._most_bytes)):
+            least = 1 + max((plan.design.bytes_in for plan in plans), default=0)
+            fastest_here = self._guess(board, 1, window_bits, rank)
+            if not fastest_here or fastest_here.rate < rows_per_second:
+                continue
+            for size in reversed(_sizes(least, self._most_bytes)):
+                if size * rows_per_second > board.link_rate:
+                    continue
                 guess = self._guess(board, size, window_bits, rank)
                 if guess and guess.rate >= rows_per_second:
                     plan = self._plan(board, self._fit(window_bits, rank, bits=8 * size), rank)
@@ -159,12 +168,15 @@ class Planner:
     def _settings(self, board: Board) -> list[tuple[int, int | None]]:
         """The window widths and caps on rank to try, best first."""
         require_known_chip(board)
-        settings = []
-        ranks = [self._max_rank] if self._max_rank or self._kernel == "weighted_sum" else RANKS
-        for window_bits in self._windows:
-            # The highest rank at which rows of a byte for every four coordinates fit.
-            fitting = (r for r in ranks if self._guess(board, (r or 1) // 4 or 1, window_bits, r))
-            settings += [(window_bits, rank) for rank in islice(fitting, 1)]
+        ranks: list[int | None] = [self._max_rank]
+        if self._kernel == "reconstruct" and not self._max_rank:
+            ranks = [*dict.fromkeys(min(rank, self._columns) for rank in RANKS)]
+        settings = [
+            (window_bits, rank)
+            for window_bits in self._windows
+            for rank in ranks
+            if self._guess(board, 1, window_bits, rank)
+        ]
         if not settings:
             require_fit(board, self._job(1, self._windows[-1], ranks[-1]))
         return settings

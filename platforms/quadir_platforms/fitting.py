@@ -64,7 +64,7 @@ def _add_uart_shell(parts: Parts, port_bits: int) -> None:
     parts.rams[Ram(WORD_BITS, MEMORY_BEATS)] += port_bits // WORD_BITS
     parts.rams[Ram(8, ANSWER_BYTES)] += 1
     parts.selector(2 * port_bits // 8, 8)
-    parts.add(600, gate=650, adder=250)
+    parts.add(550, gate=650, adder=250)
 
 
 def needs(board: Board, params: KernelParams, *, kernel_only: bool = False) -> dict[str, int]:

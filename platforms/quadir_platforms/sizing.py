@@ -1,8 +1,10 @@
 """The fastest design of a dense kernel that a board can hold and feed, and what limits it."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 
 from quadir_hw.kernel import PORT_WIDTHS
@@ -55,7 +57,7 @@ def fastest_design(board: Board, job: DenseParams, *, on_chip: bool = False) -> 
     best: Design | None = None
     lacking: dict[float, list[str]] = {}
     for params in _candidates(board, job, link_rate):
-        rate = 1e6 * board.clock_mhz / _cycles_per_row(params)
+        rate = _kernel_rate(board, params)
         if best and _SAME_RATE * min(rate, link_rate) <= best.rate:
             continue
         if short := shortfall(board, params):
@@ -63,6 +65,8 @@ def fastest_design(board: Board, job: DenseParams, *, on_chip: bool = False) -> 
         else:
             limit = link_limit if rate >= _SAME_RATE * link_rate else CLOCK
             best = Design(params, bytes_in, bytes_out, link_rate, rate, limit)
+            if limit != CLOCK:
+                return best
     if best and (faster := [rate for rate in lacking if _SAME_RATE * rate > best.rate]):
         return replace(best, limit=" and ".join(lacking[min(faster)]))
     return best
@@ -72,23 +76,37 @@ def _result_bytes(job: DenseParams) -> int:
     return job.result_bytes if isinstance(job, WeightedSumParams) else WORD_BYTES * job.max_columns
 
 
-def _cycles_per_row(params: DenseParams) -> float:
+def _kernel_rate(board: Board, params: DenseParams) -> float:
     if isinstance(params, WeightedSumParams):
-        return float(params.cycles_per_row)
-    return float(params.cycles_per_row())
+        return 1e6 * board.clock_mhz / params.cycles_per_row
+    return 1e6 * board.clock_mhz / params.cycles_per_row()
 
 
 def _candidates(board: Board, job: DenseParams, link_rate: float) -> Iterator[DenseParams]:
     """Smallest first, so that nothing larger is chosen unless it is faster."""
     for port_bits in PORT_WIDTHS:
-        if isinstance(job, WeightedSumParams):
-            with suppress(ValueError):
+        with suppress(ValueError):  # more memory than any kernel has
+            if isinstance(job, WeightedSumParams):
                 yield replace(job, port_bits=port_bits)
-            continue
-        # Enough multipliers for the link, or as many as the port can use, and ever fewer.
-        port_rate = 1e6 * board.clock_mhz * port_bits / 8 / max(job.row_bytes, _result_bytes(job))
-        work = job.max_rank * job.max_columns
-        enough = work * min(link_rate, port_rate) / (1e6 * board.clock_mhz)
-        for budget in sorted({ceil(enough * 0.8**step) for step in range(-2, 30)}):
-            with suppress(ValueError):
-                yield replace(job, port_bits=port_bits, multipliers=budget)
+            else:
+                full = replace(job, port_bits=port_bits, multipliers=None)
+                yield from _foldings(board, full, link_rate)
+
+
+def _foldings(board: Board, full: ReconstructParams, link_rate: float) -> list[ReconstructParams]:
+    """The fewest multipliers that keep up with the link and the port, and the most that fit."""
+
+    def folded(budget: int) -> ReconstructParams:
+        return replace(full, multipliers=budget)
+
+    def first(budgets: range, holds: Callable[[ReconstructParams], object]) -> int:
+        return budgets.start + bisect_left(budgets, True, key=lambda n: bool(holds(folded(n))))
+
+    goal = _SAME_RATE * min(link_rate, _kernel_rate(board, full))
+    least = ceil(full.max_rank * full.max_columns * goal / (1e6 * board.clock_mhz))
+    budgets = range(least, min(2 * least, full.fold.multipliers))
+    enough = first(budgets, lambda params: _kernel_rate(board, params) >= goal)
+    if not shortfall(board, folded(enough)) or shortfall(board, folded(1)):
+        return [folded(enough)]
+    too_many = first(range(2, enough), partial(shortfall, board))
+    return [folded(too_many - 1), folded(too_many), folded(enough)]

@@ -16,7 +16,8 @@ from importlib import import_module
 from pathlib import Path
 
 import amaranth_boards
-from amaranth.build import Platform
+from amaranth.build import Platform, TemplatedPlatform
+from amaranth.build.res import ResourceError
 from amaranth.build.run import LocalBuildProducts
 
 from quadir_hw.shells.uart.protocol import DEFAULT_BAUD, LEAST_CLOCKS_PER_BIT
@@ -27,9 +28,9 @@ TOP = "top"
 SLOW_BAUD = 115_200
 
 # What the tests and benchmarks/boards.py do with each board or family. Nothing else is claimed.
-_ROUTED = ("ecpix5_85", "ulx3s_85f", "versa_ecp5")
-_FROM_PINS = ("arty_a7_35", "de10_lite", "de10_nano", "kc705", "nexys4ddr", "ulx3s_85f")
-_SYNTHESISED = ("cyclonev", "ecp5", "max10", "xc7")
+ROUTED = ("ecpix5_85", "ulx3s_85f", "versa_ecp5")
+SIMULATED_FROM_PINS = ("arty_a7_35", "de10_lite", "de10_nano", "kc705", "nexys4ddr", "ulx3s_85f")
+SYNTHESISED = ("cyclonev", "ecp5", "max10", "xc7")
 
 
 def load_platform(spec: str, folder: Path | None = None) -> Platform:
@@ -38,14 +39,14 @@ def load_platform(spec: str, folder: Path | None = None) -> Platform:
     search = str(folder or Path.cwd())
     sys.path.append(search)
     try:
-        platform = getattr(import_module(module), name)()
+        platform = getattr(import_module(module), name)
+        if not (inspect.isclass(platform) and issubclass(platform, TemplatedPlatform)):
+            raise TypeError("it is not an Amaranth platform")
+        return platform()
     except Exception as error:  # a board's own code may raise anything
         raise ValueError(f"cannot load the board {spec}: {error}") from error
     finally:
         sys.path.remove(search)
-    if not isinstance(platform, Platform):
-        raise ValueError(f"{spec} is not an Amaranth platform")
-    return platform
 
 
 def uart_number(platform: Platform) -> int | None:
@@ -60,7 +61,7 @@ def uart_board(spec: str, name: str | None = None) -> Board:
         )
     try:
         clock_hz = platform.default_clk_frequency
-    except AttributeError as error:
+    except (AttributeError, ResourceError) as error:
         raise ValueError(f"{spec} has no default clock of a known frequency") from error
     title = type(platform).__name__.removesuffix("Platform").strip("_")
     name, part = name or title.lower(), _part(platform)
@@ -139,11 +140,13 @@ def _checked(spec: str, name: str, family: str, toolchain: str) -> str:
     if not spec.startswith(f"{amaranth_boards.__name__}."):
         return "your own board: only the serial shell has been simulated"
     done = [f"{toolchain} project written"]
-    if name in _ROUTED:
+    if name in ROUTED:
         done = ["bitstream built by Yosys, nextpnr and ecppack"]
-    elif family in _SYNTHESISED:
+    elif family in SYNTHESISED:
         done.append("design synthesised by Yosys for the family")
-    done.append("top level simulated from its pins" if name in _FROM_PINS else "shell simulated")
+    done.append(
+        "top level simulated from its pins" if name in SIMULATED_FROM_PINS else "shell simulated"
+    )
     done.append("no board" if family == "ecp5" else "no place and route, no board")
     return "; ".join(done)
 

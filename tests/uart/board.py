@@ -9,11 +9,14 @@ from pathlib import Path
 
 from quadir_hw.shells.uart.shell import UartShell
 from quadir_hw.verilog import component_verilog
+from quadir_hw.weighted_sum.params import WeightedSumParams
 from quadir_sim import tools
 from quadir_sim.cache import cached_folder
 
 BENCH = Path(__file__).with_name("bench.v").read_text()
 CLOCK_HZ, BAUD = 6_000_000, 921_600
+# Replies are twice the size of requests, so the board must hold the host back.
+SMALL_SUM = WeightedSumParams(row_bytes=4, window_bits=4, vectors=2, port_bits=64)
 _MAIN = """
 #include "Vbench.h"
 int main() {

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from quadir import progress
-from quadir.building import Build, build_project, program_board
+from quadir.building import REPORT, Build, build_project, program_board
 from quadir.cli import coding, options
 from quadir.cli.boards import BOARD_HELP, describe_board, describe_resources
 from quadir.cli.kernels import add_job_arguments, chosen_kernel, describe_kernel
@@ -165,11 +165,11 @@ def run(args: argparse.Namespace) -> Outcome:
     build = build_project(project, folder, run_tools=not args.project_only)
     outcome.include(_describe(build, project, board, folder))
     outcome.report["programmed"] = False
-    write_json(folder / "report.json", outcome.report)
+    write_json(folder / REPORT, outcome.report)
     if args.program and outcome.report["built"]:
         program_board(project, folder)
         outcome.report["programmed"] = True
-        write_json(folder / "report.json", outcome.report)
+        write_json(folder / REPORT, outcome.report)
         outcome.lines.append(("Programmed", board.title))
     elif args.program and not outcome.failure:
         outcome.failure = f"nothing was built to load: {_why_not(build, project)}"

@@ -1,17 +1,20 @@
 """`quadir plan`."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from quadir.cli import coding, options, plan_file
 from quadir.cli.boards import BOARD_HELP, describe_board, describe_resources
 from quadir.cli.data import DATA_HELP, add_data_arguments, read_data
+from quadir.cli.footprint import draw_use
 from quadir.cli.kernels import describe_kernel
 from quadir.cli.outcome import Outcome, si
-from quadir.outputs import atomic_folder, write_json
+from quadir.outputs import atomic_folder
 from quadir.planning import MAX_BITS, Plan, Planner, Point
 from quadir.readers import read_vectors
+from quadir.reports.page import Chart, Headline
 from quadir_platforms import fitting, sizing
 from quadir_platforms.cards import CARDS
 from quadir_platforms.catalogue import find_board
@@ -50,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--vectors", type=options.positive, metavar="K", help="scores for each row (1)")
     add("--on-chip", action="store_true", help="results feed other logic, and do not come back")
     add("--compare", action="append", default=[], metavar="NAME", help="another board to draw")
-    options.add_out(parser, f"where to write {PLAN} and {CHART}", "quadir-out")
+    options.add_out(parser, f"where to write {PLAN} and {CHART}", "quadir-out/plan")
     group = parser.add_argument_group("codec")
     group.add_argument(
         "--max-bits", type=int, default=MAX_BITS, metavar="N", help=f"longest code ({MAX_BITS})"
@@ -108,7 +111,15 @@ def _describe(plan: Plan, snr_of: str) -> Outcome:
         ("", f"the kernel allows {si(design.kernel_rate, 'rows/s')}"),
         ("Limit", _LIMITS.get(design.limit, f"{design.limit}: a faster design would not fit")),
     ]
-    return Outcome(report | describe_kernel(params).report, lines)
+    headlines = [
+        Headline(
+            si(design.rate, "rows/s"), f"on {board.title}; limit: {design.limit}", "projected"
+        ),
+        Headline(f"{plan.snr_db:.1f} dB", f"at {8 * params.row_bytes} bits a row", "measured"),
+    ]
+    caption = f"The kernel and its shell, {basis}."
+    chart = Chart("Resources", "projected", caption, partial(draw_use, used, board))
+    return Outcome(report | describe_kernel(params).report, lines, None, headlines, [chart])
 
 
 def _compare(planner: Planner, plan: Plan, boards: list[Board]) -> Outcome:
@@ -162,9 +173,12 @@ def run(args: argparse.Namespace) -> Outcome:
             "board_argument": str(Path(args.board).absolute()) if is_file else args.board,
             "options": _chosen_options(args, plan),
         }
-        write_json(folder / PLAN, outcome.report)
-        draw_plan(outcome.report).savefig(folder / CHART, dpi=120)
-    outcome.wrote(args.out / PLAN, args.out / CHART)
+        draw = partial(draw_plan, outcome.report)
+        caption = "Each point is a codec fitted to the data, at the best design for that board."
+        outcome.charts.insert(0, Chart("Error against rate", "projected", caption, draw))
+        outcome.save(folder, "Quadir plan", PLAN)
+        draw().savefig(folder / CHART, dpi=150)
+    outcome.wrote(args.out / PLAN, args.out / CHART, args.out / "report.html")
     outcome.lines.append(
         ("Next", f"quadir run DATA, or quadir build, with --plan {args.out / PLAN}")
     )

@@ -13,6 +13,7 @@ from quadir.cli.outcome import Outcome, si
 from quadir.codes_file import is_codes_file
 from quadir.devices import open_device
 from quadir.devices.serial_device import SerialDevice
+from quadir.reports.page import Headline
 from quadir_hw.lookup.params import LookupParams
 from quadir_hw.packet import BLOCK_BYTES
 from quadir_hw.reconstruct.params import ReconstructParams
@@ -71,7 +72,8 @@ def _replay(part: Workload, device: SerialDevice, unit: str, count: int) -> Outc
         ("", f"{count:,} {unit} in {cycles:,} cycles, latency included, replayed {REPEATS} times"),
     ]
     failure = f"{mismatches:,} replayed results differ from the golden model"
-    return Outcome(report, lines, failure if mismatches else None)
+    headline = Headline(si(rate, f"{unit}/s"), "by the kernel, from on-chip memory", "measured")
+    return Outcome(report, lines, failure if mismatches else None, [headline])
 
 
 def profile_board(args: argparse.Namespace, name: str) -> Outcome:

@@ -16,7 +16,7 @@ def _error(snr_db: float) -> float:
 
 def draw_plan(report: Mapping[str, Any]) -> Figure:
     """The `curves` of a report of `quadir plan`, with a star on its choice."""
-    figure = Figure(figsize=(8, 5), layout="constrained")
+    figure = Figure(figsize=(7, 4.4), layout="constrained")
     axis = figure.subplots(subplot_kw={"xscale": "log", "yscale": "log"})
     for index, (board, curve) in enumerate(report["curves"].items()):
         points = [point for point in curve if point["rows_per_second"]]

@@ -24,8 +24,8 @@ class Tile(NamedTuple):
 class Fabric:
     """`luts` gives the LUTs for each one-bit piece of logic; `benchmarks/estimates.py` checks them.
 
-    A DSP takes operands of `dsp_bits`, in `dsp_share` of a block, and may hold the product's
-    register. With `shift_registers`, a chain of flip-flops becomes one LUT. A family that is not
+    A DSP takes operands of `dsp_bits`, in `dsp_share` of a block, and may hold the registers
+    around it. With `shift_registers`, a chain of flip-flops becomes one LUT. A family that is not
     `calibrated` borrows the figures of a similar one.
     """
 
@@ -54,10 +54,11 @@ class Fabric:
             registers = 0 if self.dsp_registers and pieces == 1 else sum(operands)
             parts.add(count * registers, adder=count * (pieces - 1) * max(operands))
         for length, count in parts.chains.items():
-            used["luts" if self.shift_registers else "flip_flops"] += count * (
-                1 if self.shift_registers else length
-            )
-        used["flip_flops"] += parts.flip_flops
+            if self.shift_registers:
+                used["luts"] += count
+            else:
+                used["flip_flops"] += count * length
+        used["flip_flops"] += parts.flip_flops + parts.operand_flip_flops * (not self.dsp_registers)
         used["luts"] += sum(self.luts[kind] * count for kind, count in parts.logic.items())
         return {resource: math.ceil(amount) for resource, amount in used.items()}
 
@@ -90,13 +91,22 @@ def _blocks(widths: tuple[int, ...], least_depth: int, dual_port_bits: int) -> t
 
 _BLOCKS_18K = _blocks((36, 18, 9, 4, 2, 1), 512, 18)
 _MLAB = Tile("luts", 1, 1, 32, 128)
-_SPMV = {"decoder": 4, "router": 1, "lane": 100, "sequencer": 200}
-_LUT4 = {
-    **{"frame": 200, "port": 3, "array": 100, "adder": 1.05, "gate": 1},
-    **{"selector": 0.8, "shifter": 0.9, "merger": 1.5, **_SPMV},
+# The LUTs for each kind of logic with 4-input LUTs, Intel's ALUTs and Xilinx's 6-input LUTs.
+_LOGIC = {
+    "frame": (370, 370, 220),
+    "port": (2.1, 2.3, 2.3),
+    "adder": (1, 1, 1),
+    "gate": (1, 1, 1),
+    "selector": (0.86, 0.42, 0.41),
+    "shifter": (0.84, 0.57, 0.62),
+    "merger": (1.5, 1.1, 1.2),
+    "array": (100, 140, 100),
+    "sequencer": (310, 230, 210),
+    "decoder": (5.2, 4.3, 4.1),
+    "lane": (120, 100, 100),
+    "router": (1, 1, 1),
 }
-_ALUT = _LUT4 | {"selector": 0.4, "shifter": 0.5, "merger": 1}
-_LUT6 = dict(_ALUT)
+_LUT4, _ALUT, _LUT6 = ({kind: luts[k] for kind, luts in _LOGIC.items()} for k in range(3))
 
 _ECP5 = Fabric(_LUT4, (*_BLOCKS_18K, Tile("luts", 6, 4, 16, 4)))
 _XC7 = Fabric(

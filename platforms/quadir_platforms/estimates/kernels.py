@@ -14,6 +14,7 @@ from quadir_hw.weighted_sum.params import WeightedSumParams
 from quadir_platforms.estimates.parts import Parts, Ram
 
 _CONTROL_FLIP_FLOPS = 160
+_PRODUCT_ADDER_BITS = 34 + 48  # of the two adders that join four partial products
 
 
 @singledispatch
@@ -90,7 +91,10 @@ def _spmv(params: SpmvParams) -> Parts:
     sums = lanes * levels // 2 + lanes
     parts.add(lanes * (levels + 1) * scanned, adder=sums * scanned, gate=sums * SUM_BITS)
     parts.add(lanes * levels * SUM_BITS, router=lanes * levels * SUM_BITS)
-    parts.add(lanes * (4 * ENTRY_BITS + 3 * SUM_BITS), adder=lanes * 82, lane=lanes, sequencer=1)
+    parts.operand_flip_flops += lanes * 3 * ENTRY_BITS
+    registers = 3 * ENTRY_BITS + 3 * SUM_BITS + 3 * params.column_bits
+    parts.add(lanes * registers, adder=lanes * _PRODUCT_ADDER_BITS, lane=lanes)
+    parts.add(2 * params.word_bits + _CONTROL_FLIP_FLOPS, sequencer=1)
     parts.rams[Ram(SUM_BITS, params.queue_lines)] += lanes
     parts.gearbox(lanes * SUM_BITS, params.port_bits)
     return parts

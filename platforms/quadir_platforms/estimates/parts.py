@@ -24,6 +24,7 @@ class Parts:
 
     logic: Counter[str] = field(default_factory=Counter)
     flip_flops: int = 0
+    operand_flip_flops: int = 0  # those that feed nothing but a multiplier
     chains: Counter[int] = field(default_factory=Counter)
     rams: Counter[Ram] = field(default_factory=Counter)
     multipliers: Counter[tuple[int, int]] = field(default_factory=Counter)

@@ -24,10 +24,9 @@ from quadir_platforms.yosys import FAMILIES
 
 SHELL = "quadir_uart"
 
+_NEXTPNR_TOOLCHAINS = ("Trellis", "IceStorm")
 _PRODUCTS = {
-    "Vivado": f"{TOP}.bit",
     "Quartus": f"{TOP}.sof",
-    "Trellis": f"{TOP}.bit",
     "IceStorm": f"{TOP}.bin",
     "Apicula": f"{TOP}.fs",
 }
@@ -81,7 +80,7 @@ def project(board: Board, params: KernelParams) -> Project:
             BoardTop(shell_verilog(board, params)),
             TOP,
             emit_src=False,
-            debug_verilog=True,
+            verbose=platform.toolchain in _NEXTPNR_TOOLCHAINS,  # or they would show no progress
             nextpnr_opts=NEXTPNR_OPTIONS,
             synth_opts=FAMILIES["ecp5"].command.split()[1:] if is_open_ecp5 else "",
         )
@@ -116,6 +115,6 @@ def _reader(toolchain: str, clock_mhz: float) -> Callable[[Path], Report] | None
         return partial(read_vivado_reports, **reports, clock_mhz=clock_mhz)
     if toolchain == "Quartus":
         return partial(read_quartus_reports, name=TOP, clock_mhz=clock_mhz)
-    if toolchain in ("Trellis", "IceStorm"):
+    if toolchain in _NEXTPNR_TOOLCHAINS:
         return partial(read_nextpnr_report, clock_mhz=clock_mhz)
     return None

@@ -19,18 +19,15 @@ from quadir_hw.packet import Command, make_request
 from quadir_hw.shells.uart import protocol
 from quadir_hw.weighted_sum.cycles import run_cycles
 from quadir_hw.weighted_sum.job import WeightedSumJob
-from quadir_hw.weighted_sum.params import WeightedSumParams
 from quadir_sim.golden.weighted_sum import weighted_sum
-from tests.uart.board import CLOCK_HZ, SimulatedBoard, on_verilator
+from tests.uart.board import CLOCK_HZ, SMALL_SUM, SimulatedBoard, on_verilator
 
-# Replies are twice the size of requests, so the board must hold the host back.
-PARAMS = WeightedSumParams(row_bytes=4, window_bits=4, vectors=2, port_bits=64)
 PATIENT = 30
 
 
 @pytest.fixture(scope="module")
 def simulator():
-    return on_verilator(PARAMS)
+    return on_verilator(SMALL_SUM)
 
 
 @pytest.fixture
@@ -72,7 +69,7 @@ def test_a_frame_survives_escaping_and_no_changed_byte_passes(data, draw):
 
 def test_jobs_longer_than_the_boards_memories_are_exact(board):
     with open_device(f"serial:{board.port}@921600", timeout=PATIENT) as device:
-        assert (device.params, device.link.clock_hz) == (PARAMS, CLOCK_HZ)
+        assert (device.params, device.link.clock_hz) == (SMALL_SUM, CLOCK_HZ)
         check(device, random_job(1301))
         check(device, random_job(1, seed=1))
         special = np.resize(np.uint8([protocol.END, protocol.ESCAPE, protocol.ESCAPED_END]), (9, 4))
@@ -173,7 +170,7 @@ def test_a_replay_counts_the_clocks_of_the_cycle_model(board, rows, repeats):
     with open_device(f"serial:{board.port}", timeout=PATIENT) as device:
         with device.replaying(repeats):
             check(device, random_job(rows))
-        assert device.last_run.stream_cycles == run_cycles(PARAMS, rows)
+        assert device.last_run.stream_cycles == run_cycles(SMALL_SUM, rows)
 
 
 def test_a_replay_with_other_results_is_reported(board, monkeypatch):
