@@ -12,6 +12,8 @@ from quadir_hw.packet import ceil_div
 from quadir_hw.spmv.job import IntegerMatrix
 
 MOST_ROWS = np.iinfo(np.int32).max
+# Rarer empty columns cost under 2% of the clocks, which is not worth renumbering the rest.
+_NONZEROS_PER_EMPTY_COLUMN = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +36,10 @@ class Tiles:
         indices = matrix.indices
         sent = np.ones(columns, dtype=bool)
         if drop_empty_columns:
-            sent[:] = False
-            sent[indices] = True
-            if not sent.all():
-                indices = (np.cumsum(sent, dtype=indices.dtype) - 1)[indices]
+            used = np.zeros(columns, dtype=bool)
+            used[indices] = True
+            if (columns - np.count_nonzero(used)) * _NONZEROS_PER_EMPTY_COLUMN > matrix.nonzeros:
+                sent, indices = used, (np.cumsum(used, dtype=indices.dtype) - 1)[indices]
         sources = np.flatnonzero(sent)
         # NumPy allocates, here and elsewhere, because Numba's large arrays miss out on huge pages.
         tiles = cls(
