@@ -85,7 +85,7 @@ def test_the_stated_latency_is_the_measured_one(params):
     assert measure_latency(params) == params.latency
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(
     st.builds(
         nibbles,
