@@ -59,6 +59,8 @@ def uart_board(spec: str, name: str | None = None) -> Board:
         raise ValueError(
             f"{spec} has no UART; subclass it, add a UARTResource, and give your module:Class"
         )
+    if platform.toolchain == "QLSymbiflow":
+        raise ValueError(f"Amaranth 0.5 cannot make a clock for QuickLogic boards such as {spec}")
     try:
         clock_hz = platform.default_clk_frequency
     except (AttributeError, ResourceError) as error:

@@ -5,10 +5,12 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from amaranth import ClockSignal, Elaboratable, Instance, Module, ResetSignal, Signal
-from amaranth.build import Platform
+from amaranth.build import Platform, TemplatedPlatform
 from amaranth.build.res import ResourceError
+from amaranth.build.run import BuildPlan
 from amaranth.lib import io
 
 from quadir_hw.kernel import KernelParams
@@ -72,18 +74,29 @@ def shell_verilog(board: Board, params: KernelParams) -> str:
     return component_verilog(shell, SHELL)
 
 
+class _WithOptions(TemplatedPlatform):
+    """Comes after a board's class, so as to add to the board's own options and replace none."""
+
+    def toolchain_prepare(self, fragment: object, name: str, **options: Any) -> BuildPlan:
+        ours = {}
+        if self.toolchain in _NEXTPNR_TOOLCHAINS:
+            ours["nextpnr_opts"] = NEXTPNR_OPTIONS
+            options["verbose"] = True  # or the tools would show no progress
+        if _is_open_ecp5(self):
+            ours["synth_opts"] = FAMILIES["ecp5"].command.partition(" ")[2]
+        options |= {key: f"{options.get(key, '')} {value}".strip() for key, value in ours.items()}
+        return super().toolchain_prepare(fragment, name, emit_src=False, **options)
+
+
+def _is_open_ecp5(platform: TemplatedPlatform) -> bool:
+    return platform.toolchain == "Trellis" and platform.family == "ecp5"
+
+
 def project(board: Board, params: KernelParams) -> Project:
-    platform = uart_boards.load_platform(board.platform)
-    is_open_ecp5 = platform.toolchain == "Trellis" and board.family == "ecp5"
+    own = type(uart_boards.load_platform(board.platform))
+    platform = type(own)(own.__name__, (own, _WithOptions), {})()
     try:
-        plan = platform.prepare(
-            BoardTop(shell_verilog(board, params)),
-            TOP,
-            emit_src=False,
-            verbose=platform.toolchain in _NEXTPNR_TOOLCHAINS,  # or they would show no progress
-            nextpnr_opts=NEXTPNR_OPTIONS,
-            synth_opts=FAMILIES["ecp5"].command.split()[1:] if is_open_ecp5 else "",
-        )
+        plan = platform.prepare(BoardTop(shell_verilog(board, params)), TOP)
     except (ResourceError, NotImplementedError) as error:
         raise ValueError(f"Amaranth cannot write a project for {board.name}: {error}") from error
     files = {
@@ -93,7 +106,7 @@ def project(board: Board, params: KernelParams) -> Project:
     commands = json.loads(files[f"build_{TOP}.json"])["commands"]
     tools = tuple(dict.fromkeys(command[0] for command in commands))
     settings: tuple[str, ...] = ()
-    if is_open_ecp5:
+    if _is_open_ecp5(platform):
         # Amaranth's script takes each tool's name from a variable.
         settings = ("env", *(f"{t.upper().replace('-', '_')}=yowasp-{t}" for t in tools))
         tools = tuple(f"yowasp-{tool}" for tool in tools)
