@@ -39,7 +39,10 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         def encode_block(block: np.ndarray) -> np.ndarray:
             return self._encode_centred(np.subtract(block, form.mean, dtype=np.float64))
 
-        return encode_rows(as_rows(self, X, reset=False), form.row_bytes, encode_block, first_row)
+        rows = as_rows(self, X, reset=False)
+        if is_dask_array(rows):
+            return map_rows(self.encode, rows, (form.row_bytes,), np.uint8)
+        return encode_rows(rows, form.row_bytes, encode_block, first_row)
 
     def transform(self, X: Any) -> np.ndarray:
         """The quantised low-dimensional coordinates of rows: (n, rank)."""

@@ -116,11 +116,14 @@ class AdditiveForm:
         return latent
 
     def decode(self, codes: ArrayLike) -> np.ndarray:
+        """Rows (n, d). Masked codes stand for missing rows, and give NaN."""
         packed = self.check_codes(codes)
         decoded = np.empty((len(packed), self.columns))
         for rows in chunks(len(packed), self.columns):
             np.matmul(self.latent(packed[rows]), self.basis, out=decoded[rows])
             decoded[rows] += self.mean
+        if np.ma.is_masked(codes):
+            decoded[np.ma.getmaskarray(codes)[:, 0]] = np.nan
         return decoded
 
 

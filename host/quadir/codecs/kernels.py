@@ -11,17 +11,17 @@ from quadir.codecs.lanes import (
     LANES,
     add,
     find,
-    minimum,
-    tag,
-    tag_of,
     least,
     load,
+    minimum,
     multiply,
     multiply_add,
     repeat,
     splat,
     store,
     subtract,
+    tag,
+    tag_of,
     total,
     where_less,
 )
@@ -69,12 +69,16 @@ def beam_search(
     norms: np.ndarray,
     entries: np.ndarray,
     metrics: np.ndarray,
+    outside: np.ndarray,
     indexes: np.ndarray,
 ) -> None:
     """Fill `indexes` (rows, windows), keeping the best few paths from window to window.
 
     After window w a path costs Σ_i metrics[w, i] · residual_i². Each path offers its best level
     in each of 16 lanes, and the cheapest offers go on. `search.Search` lays out the arguments.
+
+    Where `outside[w, i]` says that window w cannot change a coordinate, only the difference from
+    the row's best path counts. An outlier's error there would otherwise swamp a float32 cost.
     """
     count, rank = latent.shape
     windows, levels = norms.shape
@@ -86,6 +90,7 @@ def beam_search(
     costs = np.zeros((2, TILE_PATHS + BLOCK), np.float32)
     offers = np.zeros((TILE_PATHS + BLOCK, LANES), np.float32)
     cheapest = np.zeros((TILE_PATHS, LANES), np.float32)
+    leader = np.zeros(rank, np.float32)
     history = np.zeros((windows, TILE_PATHS, 2), np.uint8)
     side = (TILE_PATHS + BLOCK) * rank
 
@@ -96,7 +101,9 @@ def beam_search(
             for i in range(0, rank, LANES):
                 residual = load(latent, (tile + row) * rank + i)
                 store(residuals, row * rank + i, residual)
-                energy = multiply_add(multiply(residual, load(metrics, i)), residual, energy)
+                square = multiply(residual, residual)
+                square = subtract(square, multiply(square, load(outside, i)))
+                energy = multiply_add(square, load(metrics, i), energy)
             costs[0, row] = total(energy)
         paths = 1
         for window in range(windows):
@@ -149,14 +156,18 @@ def beam_search(
                 source = now * side + history[window, child, 0] * rank
                 target = (1 - now) * side + child * rank
                 entry = book + history[window, child, 1] * (high - low) - low
+                leads = child % kept == 0
                 energy = splat(0)
                 for i in range(0, rank, LANES):
                     residual = load(residuals, source + i)
                     if low <= i < high:
                         residual = subtract(residual, load(entries, entry + i))
                     store(residuals, target + i, residual)
-                    weighted = multiply(residual, load(metrics, following + i))
-                    energy = multiply_add(weighted, residual, energy)
+                    square = multiply(residual, residual)
+                    if leads:
+                        store(leader, i, multiply(square, load(outside, following + i)))
+                    excess = subtract(square, load(leader, i))
+                    energy = multiply_add(excess, load(metrics, following + i), energy)
                 costs[1 - now, child] = total(energy)
             paths = kept
 

@@ -1,4 +1,4 @@
-"""Projection and codebook search: lays arrays out for the kernels, and shares rows among threads."""
+"""Projection and codebook search: arrays laid out for the kernels, rows shared among threads."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -67,6 +67,9 @@ class Search:
             raise ValueError("the search's metrics and beams do not fit its codebooks")
         panels, norms, entries, layout = [], [], [], []
         panel_offset = entry_offset = 0
+        outside = np.ones_like(metrics)
+        for mask, window in zip(outside, windows, strict=True):
+            mask[window.span] = 0
         for window, metric, beam in zip(windows, metrics, beams, strict=True):
             weighted = window.book * metric[window.span]
             panels.append(_panels(-2 * weighted.T).ravel())
@@ -82,6 +85,7 @@ class Search:
             np.array(norms, np.float32),
             np.concatenate(entries),
             _widened(metrics),
+            _widened(outside),
         )
 
     def __call__(self, latent: np.ndarray) -> np.ndarray:

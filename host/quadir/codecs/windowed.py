@@ -117,7 +117,8 @@ class Quadir(Codec):
         ):
             raise ValueError(
                 f'column_weights must be "standardize" or {columns} finite factors, none negative '
-                f"and not all zero, got {np.array2string(factors, threshold=8)} of shape {factors.shape}"
+                f"and not all zero, got {np.array2string(factors, threshold=8)} "
+                f"of shape {factors.shape}"
             )
         return factors.astype(np.float64)
 
@@ -142,8 +143,9 @@ class Quadir(Codec):
                 "max_rank" if len(space.basis) == self.max_rank else "the rows given, and float32"
             )
             raise ValueError(
-                f"{target:g} dB is out of reach: with {len(space.basis)} latent coordinates (set by "
-                f"{cause}), any number of bits gives at most {ceiling:.1f} dB on validation rows"
+                f"{target:g} dB is out of reach: with {len(space.basis)} latent coordinates "
+                f"(set by {cause}), any number of bits gives at most {ceiling:.1f} dB "
+                "on validation rows"
             )
         passed: dict[int, Trained] = {}
 

@@ -1,20 +1,21 @@
 """The first codebooks: wide windows while the rows cluster, then overlapping bands."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import brentq
 from tqdm import tqdm
 
 from quadir.codecs import kernels
-from quadir.codecs.rates import distortion, rates, water_level
-from quadir.codecs.search import Window
+from quadir.codecs.rates import rates, water_level
+from quadir.codecs.search import Window, nearest
 from quadir.codecs.training.effort import Effort
 from quadir.codecs.training.kmeans import kmeans
 from quadir.codecs.training.synthesis import Rows
 
 EFFICIENCY = 0.88  # a band's bit does this share of what rate-distortion theory allows
-WIDE_EFFICIENCY = 0.88
+WIDE_GAIN = 0.78  # and a wide window's bit must do this much on held-back rows
 ERROR_FLOOR = 1e-14  # of the rows' energy; float32 resolves no less
 BAND_QUANTILES = (0.03, 0.99)  # coordinates with the rest of a band's bits are not worth searching
 
@@ -37,86 +38,85 @@ def noise_level(variances: np.ndarray, bits: float) -> float:
     return max(water_level(variances, EFFICIENCY * bits), ERROR_FLOOR)
 
 
-def design_windows(
-    rows: Rows,
-    bits: int,
-    window_bits: int,
-    effort: Effort,
-    rng: np.random.Generator,
-    progress: tqdm,
-) -> Design:
-    """Fit one window after another to what those before it leave. This uses `rows` up."""
-    rotation, wide = _wide_windows(rows, bits, window_bits, effort, rng)
-    progress.update(len(wide))
-    bits -= window_bits * len(wide)
-    variances = rows.variances()
-    noise = noise_level(variances, bits)
-    metrics = []
-    for window in reversed(wide):
-        metrics.append(1 / np.maximum(variances, noise))
-        variances = variances + window.energies
-    metrics.reverse()
-    windows = [Window(0, window.book) for window in wide]
+class Designer:
+    """Fits one window after another to what those before it leave of `rows`, which it uses up."""
 
-    variances = rows.variances()
-    schedule = BandSchedule(rates(variances, noise), effort.overlap_bits)
-    for left in range(bits, 0, -window_bits):
-        span, metric = schedule.next_band(variances, noise_level(variances, left), window_bits)
-        book = np.zeros((1 << window_bits, 0), np.float32)
+    def __init__(
+        self, rows: Rows, bits: int, window_bits: int, effort: Effort, rng: np.random.Generator
+    ) -> None:
+        self._rows, self._bits_left, self._window_bits = rows, bits, window_bits
+        self._effort, self._rng = effort, rng
+        self._variances = rows.variances()
+        self._rotation = np.eye(len(self._variances))
+        self._windows: list[Window] = []
+
+    def design(self, held_back: np.ndarray, progress: tqdm) -> Design:
+        shares = self._add_wide_windows(held_back)
+        progress.update(len(shares))
+        noise, variances = self._noise(), self._variances
+        metrics: list[np.ndarray] = []
+        for window, share in zip(self._windows[::-1], shares[::-1], strict=True):
+            metrics.insert(0, _inverse(variances, noise))
+            variances = variances + share @ window.book**2
+        schedule = BandSchedule(rates(self._variances, noise), self._effort.overlap_bits)
+        while self._bits_left:
+            span, metric = schedule.next_band(self._variances, self._noise(), self._window_bits)
+            self._add_band(span, metric)
+            metrics.append(metric)
+            progress.update()
+        return Design(self._rotation, self._windows, np.array(metrics, np.float32))
+
+    def _noise(self) -> float:
+        return noise_level(self._variances, self._bits_left)
+
+    def _add_wide_windows(self, held_back: np.ndarray) -> list[np.ndarray]:
+        """Add windows over all coordinates while they do more for held-back rows than bands would.
+
+        After each, the coordinates turn to the principal axes of what is left. Returns the share
+        of the rows that each of their levels takes.
+        """
+        rows, levels, shares = self._rows, 1 << self._window_bits, []
+        for _ in range(min(self._bits_left, self._effort.wide_bits) // self._window_bits):
+            noise, plain = self._noise(), np.ones(len(self._variances))
+            metric_for = partial(_inverse, noise=noise)
+            steps = self._effort.kmeans_steps
+            book, index = kmeans(rows, levels, plain, steps, self._rng, metric_for)
+            residuals = rows.values - book[index]
+            metric = metric_for(Rows(residuals, rows.weights).variances())
+            remaining, axes = np.linalg.eigh(_covariance(residuals, rows.weights))
+            turn = axes[:, ::-1].astype(np.float32)
+            unexplained = (held_back - book[nearest(held_back, book, metric)]) @ turn
+            gain = _information(held_back, noise) - _information(unexplained, noise)
+            if gain < WIDE_GAIN * self._window_bits:
+                break
+            shares.append(np.bincount(index, rows.weights, levels) / len(index))
+            self._windows = [Window(0, w.book @ turn) for w in (*self._windows, Window(0, book))]
+            self._rotation = self._rotation @ axes[:, ::-1]
+            self._variances = np.maximum(remaining[::-1], 0)
+            self._bits_left -= self._window_bits
+            rows.values, held_back = residuals @ turn, unexplained
+        return shares
+
+    def _add_band(self, span: slice, metric: np.ndarray) -> None:
+        rows, levels = self._rows, 1 << self._window_bits
+        book = np.zeros((levels, 0), np.float32)
         if span.stop > span.start:
             band = Rows(np.ascontiguousarray(rows.values[:, span]), rows.weights)
-            book, index = kmeans(band, 1 << window_bits, metric[span], effort.kmeans_steps, rng)
+            book, index = kmeans(band, levels, metric[span], self._effort.kmeans_steps, self._rng)
             kernels.subtract_levels(rows.values, span.start, index, book)
-            variances[span] = rows.variances(span)
-        windows.append(Window(span.start, book))
-        metrics.append(metric)
-        progress.update()
-    return Design(rotation, windows, np.array(metrics, np.float32))
+            self._variances[span] = rows.variances(span)
+        self._windows.append(Window(span.start, book))
+        self._bits_left -= self._window_bits
 
 
-@dataclass
-class _WideWindow:
-    book: np.ndarray
-    shares: np.ndarray
-
-    @property
-    def energies(self) -> np.ndarray:
-        return self.shares @ self.book**2
+def _inverse(variances: np.ndarray, noise: float) -> np.ndarray:
+    return 1 / np.maximum(variances, noise)
 
 
-def _wide_windows(
-    rows: Rows, bits: int, window_bits: int, effort: Effort, rng: np.random.Generator
-) -> tuple[np.ndarray, list[_WideWindow]]:
-    """Add windows over all coordinates while they gain more than bands would from their bits.
-
-    After each, the coordinates turn to the principal axes of what is left.
-    """
-    count, rank = rows.values.shape
-    levels = 1 << window_bits
-    rotation, windows = np.eye(rank), list[_WideWindow]()
-    variances = rows.variances()
-    for left in range(bits, max(bits - effort.wide_bits, 0), -window_bits):
-        noise = noise_level(variances, left)
-        book, index = kmeans(
-            rows,
-            levels,
-            np.ones(rank),
-            effort.kmeans_steps,
-            rng,
-            lambda remaining, noise=noise: 1 / np.maximum(remaining, noise),  # type: ignore[misc]
-        )
-        residuals = rows.values - book[index]
-        remaining, axes = np.linalg.eigh(_covariance(residuals, rows.weights))
-        remaining, axes = np.maximum(remaining[::-1], 0), axes[:, ::-1]
-        with_window = distortion(remaining, WIDE_EFFICIENCY * (left - window_bits))
-        if with_window >= distortion(variances, WIDE_EFFICIENCY * left):
-            break
-        windows.append(_WideWindow(book, np.bincount(index, rows.weights, levels) / count))
-        turn = axes.astype(np.float32)
-        rows.values, rotation, variances = residuals @ turn, rotation @ axes, remaining
-        for window in windows:
-            window.book = window.book @ turn
-    return rotation, windows
+def _information(rows: np.ndarray, noise: float) -> float:
+    """The bits that Gaussian rows like these need, plus their final error priced in bits."""
+    variances = np.mean(rows**2, axis=0)
+    return float(np.sum(rates(variances, noise) + np.minimum(variances / noise, 1) / np.log(4)))
 
 
 def _covariance(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -33,6 +33,6 @@ class Effort:
 
 EFFORTS = {
     "low": Effort(16, 2, 0, 1, 16_384, 4, 4),
-    "normal": Effort(48, 12, 150, 2, 40_960, 5, 24),
+    "normal": Effort(48, 12, 130, 2, 40_960, 5, 24),
     "high": Effort(96, 20, 1_000, 8, 81_920, 8, 48),
 }

@@ -16,12 +16,13 @@ class LatentSpace:
     """`projection` (d, r) takes centred rows to coordinates of total variance 1, largest first.
 
     `basis` (r, d) takes them back, and `rows` (n, r) are the training rows, as new rows would
-    appear there.
+    appear there. `held_back` are the validation rows.
     """
 
     projection: np.ndarray
     basis: np.ndarray
     rows: np.ndarray
+    held_back: np.ndarray
 
     @classmethod
     def fit(
@@ -49,8 +50,9 @@ class LatentSpace:
             basis = (
                 np.linalg.pinv(unit.T @ unit, hermitian=True) @ (unit.T @ training) / sizes[:, None]
             )
-        latent *= _calibration(latent, sample.validation @ projection)
-        return cls(projection, basis, latent.astype(np.float32))
+        held_back = sample.validation @ projection
+        latent *= _calibration(latent, held_back)
+        return cls(projection, basis, latent.astype(np.float32), held_back)
 
     @property
     def variances(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quadir.codecs.form import AdditiveForm
-from quadir.codecs.training.design import design_windows, noise_level
+from quadir.codecs.training.design import Designer, noise_level
 from quadir.codecs.training.effort import Effort
 from quadir.codecs.training.refine import refine
 from quadir.codecs.training.space import LatentSpace
@@ -44,7 +44,9 @@ def train(
     rounds = math.ceil(effort.refinements * thrift * min(1, count / BATCH_ROWS) ** 2)
     with bar(f"Fitting {bits} bits", bits // window_bits + rounds) as progress:
         rows = synthesise(real, count, noise, rng)
-        design = design_windows(rows, bits, window_bits, effort, rng, progress)
+        design = Designer(rows, bits, window_bits, effort, rng).design(
+            space.held_back[:, :rank], progress
+        )
         real = (real @ design.rotation).astype(np.float32)
         beams = effort.beams(design.windows)
         refine(
