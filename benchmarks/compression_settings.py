@@ -39,18 +39,19 @@ def compare_families(X: np.ndarray, y: np.ndarray, bits: int) -> dict[str, dict[
     """Score SNR on held-back rows, where fitting sees three in four of a family's members."""
     split = Split.of(X)
 
-    def decoded(weights: np.ndarray | None) -> np.ndarray:
-        codec = Quadir(bits).fit(split.training, weights=weights)
+    def decoded(weights: np.ndarray | None, **options: Any) -> np.ndarray:
+        codec = Quadir(bits, **options).fit(split.training, weights=weights)
         return codec.decode(codec.encode(split.held_back))
 
     for_rows, results = decoded(None), {}
     for name, family in weight_families(X, y).items():
         held = np.arange(family.shape[1]) % 4 == 1
-        for_scores = decoded(family[:, ~held])
+        for_scores, for_given = decoded(family[:, ~held]), decoded(family[:, ~held], family_share=0)
         for members, vectors in (("given", family[:, ~held]), ("held back", family[:, held])):
             results[f"{name}, {members}"] = {
                 "fitted for rows": split.snr_db(for_rows, vectors),
                 "fitted for the family": split.snr_db(for_scores, vectors),
+                "family_share=0": split.snr_db(for_given, vectors),
             }
     return results
 

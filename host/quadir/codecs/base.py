@@ -73,7 +73,8 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return self.form_.latent(self._encode_centred(centred)) @ self.form_.basis - centred
 
     def _sample(self, X: Any) -> tuple[Sample, np.random.Generator]:
-        vars(self).pop("form_", None)  # a fit that fails must not leave half of an older one
+        if hasattr(self, "form_"):
+            del self.form_  # a fit that fails must not leave half of an older one
         rows = as_rows(self, X, reset=True)
         rng = generator(self.random_state)
         return draw_sample(rows, rng), rng

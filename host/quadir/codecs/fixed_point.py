@@ -169,7 +169,7 @@ def alternate(
         projected, XCt = X @ B, X @ C.T
         G = energies.sum() - np.sum(UtX * C)
         G += lam * np.sum((U - quantise(V)) ** 2) + rho * np.sum((V - projected) ** 2)
-        if G >= previous * (1 - TOLERANCE):  # noqa: SIM300
+        if previous * (1 - TOLERANCE) <= G:
             break
         previous = G
     return best

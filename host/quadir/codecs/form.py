@@ -123,7 +123,7 @@ class AdditiveForm:
             np.matmul(self.latent(packed[rows]), self.basis, out=decoded[rows])
             decoded[rows] += self.mean
         if np.ma.is_masked(codes):
-            decoded[np.ma.getmaskarray(codes)[:, 0]] = np.nan
+            decoded[np.ma.getmaskarray(np.ma.asarray(codes))[:, 0]] = np.nan
         return decoded
 
 

@@ -8,9 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # its stubs take the typing context for a real argument
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -175,6 +177,6 @@ def find(typing: Any, lanes: Any, value: Any) -> Any:
         word = ir.IntType(LANES)
         hits = builder.bitcast(builder.fcmp_ordered("==", lanes, _splat(builder, value)), word)
         first = builder.cttz(builder.or_(hits, word(1 << LANES - 1)), ir.IntType(1)(1))
-        return builder.zext(first, ir.IntType(types.intp.bitwidth))
+        return builder.zext(first, ir.IntType(64))
 
-    return types.intp(lanes, types.float32), _emit(build)
+    return types.int64(lanes, types.float32), _emit(build)

@@ -70,5 +70,5 @@ def sketch(rows: np.ndarray) -> np.ndarray:
     if min(count, columns) > most:
         rows = np.random.default_rng(0).standard_normal((most, count)) @ rows / np.sqrt(most)
     elif count > columns:
-        rows = np.linalg.qr(rows, mode="r")
+        rows = np.asarray(np.linalg.qr(rows, mode="r"))
     return rows / np.sqrt(count)

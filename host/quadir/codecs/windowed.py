@@ -48,7 +48,7 @@ class Quadir(Codec):
         window_bits: int = 8,
         max_rank: int | None = None,
         column_weights: Any = None,
-        family_share: float = 0.25,
+        family_share: float = 0.5,
         effort: str = "normal",
         random_state: Any = 0,
     ) -> None:
@@ -82,12 +82,12 @@ class Quadir(Codec):
             check_integer("bits", self.bits, 8, MAX_BITS)
             if self.bits % 8:
                 raise ValueError(f"bits must be a multiple of 8, got {self.bits}")
-        elif not (isinstance(self.snr_db, Real) and 0 < self.snr_db < MAX_SNR_DB):
+        elif not (_is_number(self.snr_db) and 0 < self.snr_db < MAX_SNR_DB):
             raise ValueError(f"snr_db must be between 0 and {MAX_SNR_DB:g}, got {self.snr_db!r}")
         check_window_bits(self.window_bits)
         if self.max_rank is not None:
             check_integer("max_rank", self.max_rank, 1, 1 << 31)
-        if not (isinstance(self.family_share, Real) and 0 <= self.family_share < 1):
+        if not (_is_number(self.family_share) and 0 <= self.family_share < 1):
             raise ValueError(f"family_share must be from 0 to below 1, got {self.family_share!r}")
         if not isinstance(self.effort, str) or self.effort not in EFFORTS:
             raise ValueError(f"effort must be one of {', '.join(EFFORTS)}, got {self.effort!r}")
@@ -183,3 +183,7 @@ class Quadir(Codec):
 
     def _encode_centred(self, centred: np.ndarray) -> np.ndarray:
         return pack_windows(self._search(self._project(centred)), self.form_.window_bits)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real)

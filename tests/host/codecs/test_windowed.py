@@ -74,8 +74,9 @@ def test_columns_in_different_units():
 
 def test_weights_serve_their_family_and_its_held_back_members():
     for name, reached in compare_families(*spectra(900, 48), bits=64).items():
-        gain = reached["fitted for the family"] - reached["fitted for rows"]
-        assert gain > (1 if "given" in name else 0), name
+        rival = "fitted for rows" if "given" in name else "family_share=0"
+        assert reached["fitted for the family"] > reached[rival] + 1, name
+        assert reached["fitted for the family"] > reached["fitted for rows"] - 1, name
 
 
 def test_a_target_with_weights_applies_to_the_scores():

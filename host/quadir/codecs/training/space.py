@@ -67,7 +67,7 @@ def _family_features(training: np.ndarray, weights: np.ndarray, share: float) ->
     _, axes = principal_axes(training, MAX_RANK)
     loads = np.sum((axes @ weights) ** 2, axis=1)
     if weights.shape[1] > len(weights):
-        weights = np.linalg.qr(weights.T, mode="r").T
+        weights = np.transpose(np.linalg.qr(weights.T, mode="r"))
     return np.hstack([weights * np.sqrt(1 - share), axes.T * np.sqrt(share * loads)])
 
 
