@@ -26,13 +26,15 @@ NAMES = {
 
 # Each parameter that can shrink, in order of preference, and its next smaller value.
 _SMALLER: dict[str, Callable[[int], int]] = {
-    **dict.fromkeys(("multipliers", "tile_columns", "table_entries"), lambda value: value // 2),
+    "multipliers": lambda value: value // 2,
+    # Smaller tiles and tables would slow a product more than fewer lanes do.
+    **dict.fromkeys(("tile_columns", "table_entries"), lambda value: max(value // 2, 1024)),
     **dict.fromkeys(("port_bits", "lanes", "vectors", "max_rank"), lambda value: value // 2),
     **dict.fromkeys(("max_columns", "window_bits", "row_bytes"), lambda value: value // 2),
     "table_bits": lambda value: min(value, 18),
 }
 # They change the speed, but not which jobs a bitstream can run.
-SPEED_ONLY = ("multipliers", "tile_columns", "port_bits", "lanes")
+SPEED_ONLY = ("multipliers", "tile_columns", "table_entries", "port_bits", "lanes")
 _CARD_QUEUE_BEATS = 1024
 
 

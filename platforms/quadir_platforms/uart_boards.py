@@ -20,7 +20,7 @@ from amaranth.build import Platform, TemplatedPlatform
 from amaranth.build.res import ResourceError
 from amaranth.build.run import LocalBuildProducts
 
-from quadir_hw.shells.uart.protocol import DEFAULT_BAUD, LEAST_CLOCKS_PER_BIT
+from quadir_hw.shells.uart.protocol import DEFAULT_BAUD, LEAST_CLOCKS_PER_BIT, require_baud
 from quadir_platforms.chips import chip_family, chip_resources
 from quadir_platforms.flows import Board
 
@@ -88,6 +88,7 @@ def uart_board(spec: str, name: str | None = None) -> Board:
 def with_baud(board: Board, baud: int) -> Board:
     if board.flow != "uart":
         raise ValueError(f"{board.name} is not reached over a UART, so it takes no baud rate")
+    require_baud(1e6 * board.clock_mhz, baud)
     return replace(board, baud=baud, link_rate=baud / 10, link_source=f"UART at {baud} baud")
 
 

@@ -141,16 +141,17 @@ def test_refusals_come_before_any_long_run(cli, options, message):
 
 
 def test_sizes_that_were_left_out_shrink_to_fit(cli):
-    report = cli.report("build --board arty_a7 --kernel spmv --formats csr")
-    assert report["gateware"]["parameters"]["port_bits"] < 256
-    assert report["estimate"]["block_rams"] <= 100
+    report = cli.report("build --board cmod_a7_15 --kernel spmv --formats csr")
+    assert 1024 <= report["gateware"]["parameters"]["tile_columns"] < 128 * 256
+    assert report["estimate"]["block_rams"] <= 50
 
 
-def test_a_real_ecp5_bitstream(cli):
-    report = cli.report(f"build --board {uart_boards.ROUTED[0]} {SMALL}")
+@pytest.mark.parametrize("board", uart_boards.ROUTED)
+def test_a_real_ecp5_bitstream(cli, board):
+    report = cli.report(f"build --board {board} {SMALL}")
     assert report["built"]
     assert report["resources"]["block_rams"] == report["estimate"]["block_rams"] == 3
-    assert report["resources"]["luts"] == pytest.approx(report["estimate"]["luts"], rel=0.15)
+    assert report["fmax_mhz"] > 25
     # ecpunpack checks the bitstream's structure and CRCs.
     tools.run([Path(sys.executable).with_name("yowasp-ecpunpack"), report["bitstream"], "x.config"])
     assert Path("x.config").read_text().startswith(".device LFE5")

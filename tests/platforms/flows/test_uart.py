@@ -114,9 +114,8 @@ def test_the_scripts_are_valid_tcl(name, scripts, expected, tmp_path, no_shell):
 
 
 def test_a_baud_rate_that_the_clock_cannot_make_is_refused():
-    board = uart_boards.with_baud(find_board("ecp5_5g_evn"), 3_000_000)
     with pytest.raises(ValueError, match="12 MHz clock allows from 1 to 2,000,000 baud"):
-        make_project(board, TINY)
+        uart_boards.with_baud(find_board("ecp5_5g_evn"), 3_000_000)
 
 
 SLACKS = """

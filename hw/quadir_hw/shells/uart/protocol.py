@@ -56,6 +56,14 @@ class Answer(NamedTuple):
     data: bytes
 
 
+def require_baud(clock_hz: float, baud: int) -> None:
+    if not 0 < baud <= clock_hz / LEAST_CLOCKS_PER_BIT:
+        raise ValueError(
+            f"a {clock_hz / 1e6:g} MHz clock allows from 1 to "
+            f"{int(clock_hz / LEAST_CLOCKS_PER_BIT):,} baud, got {baud:,}"
+        )
+
+
 def frame(content: bytes) -> bytes:
     """`content` as it goes on the line. The first `END` closes anything left half sent."""
     checked = content + zlib.crc32(content).to_bytes(CHECK_BYTES, "little")

@@ -13,10 +13,10 @@ from quadir_hw.shells.uart.memories import COUNT_BITS, Meter, ReplyMemory, Reque
 from quadir_hw.shells.uart.protocol import (
     ANSWER,
     ANSWER_BYTES,
-    LEAST_CLOCKS_PER_BIT,
     ORDER,
     VERSION,
     Action,
+    require_baud,
 )
 
 # An answer leaves once the kernel has moved nothing for 2 ** _QUIET_BITS clocks.
@@ -32,11 +32,7 @@ class UartShell(wiring.Component):
     """
 
     def __init__(self, params: KernelParams, *, clock_hz: float, baud: int) -> None:
-        if not 0 < baud <= clock_hz / LEAST_CLOCKS_PER_BIT:
-            raise ValueError(
-                f"a {clock_hz / 1e6:g} MHz clock allows from 1 to "
-                f"{int(clock_hz / LEAST_CLOCKS_PER_BIT):,} baud, got {baud:,}"
-            )
+        require_baud(clock_hz, baud)
         self._params, self._clock_hz, self._baud = params, round(clock_hz), baud
         pins = {"rx": In(1, init=1), "tx": Out(1, init=1), "led": Out(1)}
         super().__init__({"clk": In(1), "rst": In(1), **pins})
