@@ -27,7 +27,7 @@ mutate -list {count} -seed {seed} -o mutations.ys
 _APPLY = """
 read_rtlil design.il
 {mutations}
-write_verilog -noattr mutants.v
+write_verilog -noattr -noparallelcase mutants.v
 """
 _CHOOSER = """
   reg [15:0] mutant;
@@ -80,8 +80,9 @@ class Netlist:
         options = dict(zip(words[::2], words[1::2], strict=True))
         cell, port, bit = self._cells[options["-cell"]], options["-port"], int(options["-portbit"])
         wire = cell["connections"][port][bit]
+        control = f" by bit {options['-ctrlbit']}" if "-ctrlbit" in options else ""
         return {
-            "mode": options["-mode"],
+            "mode": options["-mode"] + control,
             "pin": f"{cell['type']}.{port}[{bit}]",
             "on": f"constant {wire}" if isinstance(wire, str) else self._names.get(wire),
             "feeds": self._first_named_output(cell),

@@ -23,8 +23,13 @@ void vl_fatal(const char*, int, const char*, const char* message) { throw std::r
 void vl_stop(const char*, int, const char*) { throw std::runtime_error("it called $stop"); }
 void vl_finish(const char*, int, const char*) { throw std::runtime_error("it called $finish"); }
 
+// A plain context would start an idle thread for every core.
+struct Context : VerilatedContext {
+    Context() { threads(1); }
+};
+
 struct Link {
-    VerilatedContext context;
+    Context context;
     Vdesign design{&context};
 #if VM_TRACE
     VerilatedVcdC waves;
