@@ -2,7 +2,7 @@
 
 from math import gcd
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -92,9 +92,11 @@ class Repacker(Gearbox):
         capacity = self._fullest_ready + self._taken
         stored = Signal(capacity * self._unit_bits, reset_less=True)
         level = Signal(range(capacity + 1))
+        # A comparison would become a carry chain, ahead of logic that reaches every stored bit.
+        is_short = Const((1 << self._given) - 1).bit_select(level, 1)
         m.d.comb += [
             self.i.ready.eq(level <= self._fullest_ready),
-            self.o.valid.eq(level >= self._given),
+            self.o.valid.eq(~is_short),
             self.o.payload.eq(stored),
             self.empty.eq(level == 0),
         ]
