@@ -131,7 +131,7 @@ def _describe(build: Build, project: Project, board: Board, folder: Path) -> Out
 
 def _why_not(build: Build, project: Project) -> str:
     if any(tool.startswith("yowasp-") for tool in build.missing):
-        return "the open tools are missing; run `pip install 'quadir[synthesis]'`"
+        return "the open tools are missing; install Quadir's `synthesis` extra"
     if build.missing:
         return f"not on the PATH: {', '.join(build.missing)}"
     if project.read_report is None:
