@@ -76,11 +76,10 @@ class Planner:
         check_integer("max_bits", max_bits, 8, 8192)
         self._rows, self._kernel, self._weights, self._on_chip = rows, kernel, weights, on_chip
         self._columns = rows.shape[1]
-        self._scored = weights.reshape(len(weights), -1) if weights is not None else None
-        if self._scored is None:
-            shape = (vectors or 1, self._columns)
-            self._scored = np.random.default_rng(0).standard_normal(shape).T
-        elif vectors not in (None, self._scored.shape[1]):
+        if weights is None:
+            weights = np.random.default_rng(0).standard_normal((vectors or 1, self._columns)).T
+        self._scored = weights.reshape(len(weights), -1)
+        if vectors not in (None, self._scored.shape[1]):
             raise ValueError(f"the weights hold {self._scored.shape[1]} vectors, not {vectors}")
         self._max_bits = max_bits
         self._most_bytes = min(max_bits // 8, self._columns * min(rows.dtype.itemsize, 4))
@@ -93,13 +92,14 @@ class Planner:
         """The fastest design whose codec reaches `snr_db`."""
         if not 0 < snr_db < math.inf:
             raise ValueError(f"the SNR must be above 0 dB, got {snr_db}")
-        best, least = None, None
+        best: Plan | None = None
+        least: Point | None = None
         for window_bits, rank in self._settings(board):
             # Narrow windows and low ranks cost bits, so they can help only a chip that is full,
             # and windows save no multiplier.
             if best and not best.design.is_short_of_resources:
                 break
-            only_dsps = best and best.design.limit == NAMES["dsps"]
+            only_dsps = best is not None and best.design.limit == NAMES["dsps"]
             if best and only_dsps and window_bits != best.design.params.window_bits:
                 break
             try:
@@ -198,7 +198,7 @@ class Planner:
 
     def _plan(self, board: Board, point: Point, rank: int | None) -> Plan | None:
         design = self.design(board, point.job)
-        return design and Plan(board, point.snr_db, design, rank)
+        return Plan(board, point.snr_db, design, rank) if design else None
 
     def _guess(self, board: Board, size: int, window_bits: int, rank: int | None) -> Design | None:
         """The design for a codec that is not fitted yet."""

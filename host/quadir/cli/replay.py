@@ -65,7 +65,12 @@ def _replay(part: Workload, device: SerialDevice, unit: str, count: int) -> Outc
     with open_device("numpy") as golden:
         mismatches = int(np.count_nonzero(results != part.compute(golden)))
     rate = count / cycles * clock_hz
-    report = {unit: count, "cycles": cycles, "repeats": REPEATS, "clock_hz": clock_hz}
+    report: dict[str, float] = {
+        unit: count,
+        "cycles": cycles,
+        "repeats": REPEATS,
+        "clock_hz": clock_hz,
+    }
     report |= {f"{unit}_per_second": rate, "mismatches": mismatches}
     lines = [
         ("Kernel", f"{si(rate, f'{unit}/s')} at {clock_hz / 1e6:g} MHz (clocks counted on chip)"),

@@ -45,7 +45,7 @@ def draw_plan(report: Mapping[str, Any]) -> Figure:
     axis.set_xlabel("rows per second (projected)")
     axis.set_ylabel(f"relative RMS error of the {report['snr_of']} (measured)")
     axis.grid(alpha=0.3)
-    axis.legend(fontsize="small")
+    figure.legend(fontsize="small", loc="outside lower center", ncols=3)
     return figure
 
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from types import new_class
 from typing import Any
 
 from amaranth import ClockSignal, Elaboratable, Instance, Module, ResetSignal, Signal
@@ -94,7 +95,7 @@ def _is_open_ecp5(platform: TemplatedPlatform) -> bool:
 
 def project(board: Board, params: KernelParams) -> Project:
     own = type(uart_boards.load_platform(board.platform))
-    platform = type(own)(own.__name__, (own, _WithOptions), {})()
+    platform = new_class(own.__name__, (own, _WithOptions))()
     try:
         plan = platform.prepare(BoardTop(shell_verilog(board, params)), TOP)
     except (ResourceError, NotImplementedError) as error:
@@ -124,8 +125,8 @@ def project(board: Board, params: KernelParams) -> Project:
 
 def _reader(toolchain: str, clock_mhz: float) -> Callable[[Path], Report] | None:
     if toolchain == "Vivado":
-        reports = {"timing": f"{TOP}_timing.rpt", "use": f"{TOP}_utilization_place.rpt"}
-        return partial(read_vivado_reports, **reports, clock_mhz=clock_mhz)
+        timing, use = f"{TOP}_timing.rpt", f"{TOP}_utilization_place.rpt"
+        return partial(read_vivado_reports, timing=timing, use=use, clock_mhz=clock_mhz)
     if toolchain == "Quartus":
         return partial(read_quartus_reports, name=TOP, clock_mhz=clock_mhz)
     if toolchain in _NEXTPNR_TOOLCHAINS:
