@@ -22,7 +22,7 @@ DEFAULT = WeightedSumParams(row_bytes=32, port_bits=256)
 KERNELS = {
     "weighted_sum": (DEFAULT, 200, {"luts": 5000, "dsps": 0}),
     "reconstruct": (
-        ReconstructParams(row_bytes=32, max_rank=8, max_columns=64, multipliers=16, port_bits=256),
+        ReconstructParams(row_bytes=32, max_rank=4, max_columns=128, port_bits=256),
         150,
         {},
     ),
