@@ -4,6 +4,7 @@ python -m benchmarks.compression DATA_FOLDER --out DIR
 """
 
 import argparse
+import functools
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -31,9 +32,10 @@ class FixedPointRivals:
 
     def __init__(self, split: Split) -> None:
         self._split = split
+        self.paper_snr_db = functools.cache(self._paper_snr_db)
         self.pca = RangeScaledPCA(split.training, split.held_back)
 
-    def paper_snr_db(self, bits: int, word: int) -> float:
+    def _paper_snr_db(self, bits: int, word: int) -> float:
         codec = FixedPointQuadir(max(1, bits // word), word)
         return measure(self._split, codec.fit, codec.encode, codec.decode).snr_db
 

@@ -4,7 +4,8 @@ python -m benchmarks.paper_figure --out DIR
 
 The paper gives neither its distribution nor its binary point. Here the entries are uniform on
 [0, 1), and a word has 4 fraction bits. As in the paper, PCA does not centre, and the error is the
-Frobenius norm over the whole matrix, most of which was fitted on.
+Frobenius norm over the whole matrix, most of which was fitted on. Codebooks can memorise rows,
+so Quadir is also shown on a second such matrix. It runs at low effort.
 """
 
 import argparse
@@ -25,10 +26,11 @@ from quadir.outputs import write_json
 from quadir_platforms.links import PAPER_LINKS
 
 SHAPE = (3000, 1000)
-RANKS = (5, 20, 40, 70, 100)
+RANKS = (5, 20, 50, 100)
 WORD_BITS = (4, 6, 8, 10)
 FRACTION_BITS = 4
 CLOCK_HZ = 100e6
+STYLES = ("o-", ".-", ".--", ".-", ".:")
 
 Curves = dict[str, list[dict[str, float]]]
 
@@ -38,11 +40,12 @@ def largest_rank(bytes_per_second: float, word_bits: int) -> int:
     return int(8 * bytes_per_second / CLOCK_HZ // word_bits)
 
 
-def _measure(codec: Codec, X: np.ndarray) -> dict[str, float]:
+def _measure(codec: Codec, X: np.ndarray, new: np.ndarray) -> dict[str, float]:
     start = time.process_time()
     codec.fit(X)
     seconds = time.process_time() - start
-    return {"error": float(np.linalg.norm(X - codec.decode(codec.encode(X)))), "seconds": seconds}
+    fitted, unseen = (np.linalg.norm(Y - codec.decode(codec.encode(Y))) for Y in (X, new))
+    return {"error": float(fitted), "error_on_new_rows": float(unseen), "seconds": seconds}
 
 
 def curves(X: np.ndarray, ranks: Sequence[int], word_bits: int, fraction_bits: int) -> Curves:
@@ -55,19 +58,20 @@ def curves(X: np.ndarray, ranks: Sequence[int], word_bits: int, fraction_bits: i
     scaled = np.linalg.norm(centred) / 10 ** (
         RangeScaledPCA(centred, centred).curve(word_bits) / 20
     )
+    new = np.random.default_rng(1).random(X.shape)
+    options = {"fraction_bits": fraction_bits, "center": False}
+    ours = [_measure(Quadir(max(8, r * word_bits // 8 * 8), effort="low"), X, new) for r in ranks]
     return {
         "PCA": [
             {"error": float(np.linalg.norm(X - rounded[:, :r] @ axes[:r])), "seconds": seconds}
             for r in ranks
         ],
         "The paper's algorithm": [
-            _measure(FixedPointQuadir(r, word_bits, fraction_bits=fraction_bits, center=False), X)
-            for r in ranks
+            _measure(FixedPointQuadir(r, word_bits, **options), X, new) for r in ranks
         ],
         "Range-scaled PCA": [{"error": float(scaled[r - 1]), "seconds": seconds} for r in ranks],
-        "Quadir, same bits": [
-            _measure(Quadir(max(8, r * word_bits // 8 * 8), effort="low"), X) for r in ranks
-        ],
+        "Quadir, same bits": ours,
+        "Quadir, on new rows": [point | {"error": point["error_on_new_rows"]} for point in ours],
     }
 
 
@@ -75,7 +79,7 @@ def draw(ranks: Sequence[int], results: dict[int, Curves], path: Path) -> None:
     figure = Figure(figsize=(12, 6), layout="constrained")
     panels = figure.subplots(2, len(results), squeeze=False, sharex=True, height_ratios=(2, 1))
     for (word_bits, methods), (errors, times) in zip(results.items(), panels.T, strict=True):
-        for (method, points), style in zip(methods.items(), ("o-", ".-", ".--", ".-"), strict=True):
+        for (method, points), style in zip(methods.items(), STYLES, strict=True):
             errors.plot(ranks, [point["error"] for point in points], style, label=method)
             times.semilogy(ranks, [point["seconds"] for point in points], style)
         limits = {name: largest_rank(rate, word_bits) for name, rate in PAPER_LINKS.items()}
@@ -87,7 +91,7 @@ def draw(ranks: Sequence[int], results: dict[int, Curves], path: Path) -> None:
         times.set_xlabel("remaining dimensionality r")
     panels[0, 0].set_ylabel("reconstruction error")
     panels[1, 0].set_ylabel("CPU seconds to fit")
-    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
     figure.savefig(path, dpi=80)
 
 

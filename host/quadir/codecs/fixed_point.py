@@ -17,7 +17,8 @@ from quadir.progress import bar
 MAX_COMPONENTS = 2048
 PENALTIES = tuple(itertools.product((0.1, 1.0, 10.0), repeat=2))
 MAX_ITERATIONS = 40
-TOLERANCE = 1e-4
+PATIENCE = 4
+TOLERANCE = 1e-3
 TRAINING_ROWS = 10_000
 
 
@@ -149,18 +150,23 @@ def alternate(
 
     X must be on its principal axes. The norms are squared Frobenius norms, for which these
     updates are the least-squares ones. G can fall while the error of equation 3 rises, so the
-    result is the iterate with the least such error.
+    result is the iterate with the least such error, and a few rounds without a better one end
+    the search too.
     """
     energies = np.maximum(np.einsum("ij,ij->j", X, X), np.finfo(float).tiny)
     B = np.eye(X.shape[1], rank)
     C, V = B.T, X[:, :rank]
     projected, XCt = V, V
     best, least_error, previous = (B, C), np.inf, np.inf
+    idle = 0
     for _ in range(MAX_ITERATIONS):
         coded, CCt = quantise(projected), C @ C.T
         error = energies.sum() + np.sum(coded * (coded @ CCt - 2 * XCt))
+        idle = 0 if error < least_error * (1 - TOLERANCE) else idle + 1
         if error < least_error:
             best, least_error = (B, C), error
+        if idle == PATIENCE:
+            break
         U = (XCt + lam * quantise(V)) @ np.linalg.inv(CCt + lam * np.eye(rank))
         V = (lam * U + rho * projected) / (lam + rho)
         UtX = U.T @ X
