@@ -1,11 +1,14 @@
-"""The stored form of codes: a 4,096-byte header, the rows end to end, then any gaps.
+"""The stored form of codes: a 4,096-byte header, the rows end to end, then a trailer.
 
-Where rows are missing, their codes are zero, and a bitmap of them follows the rows.
+The trailer has a bitmap of any missing rows, then the accuracy of rows that their codec fits badly.
 """
 
+import copy
 import json
 import os
+import shutil
 import zlib
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
@@ -15,6 +18,7 @@ from numpy.typing import NDArray
 
 from quadir.codecs.decoder import Decoder
 from quadir.codecs.storage import load_decoder
+from quadir.outputs import atomic_path
 from quadir.readers.lazy import BLOCK_BYTES, LazyRows, Stored
 
 MAGIC = b"QUADIR CODES\n"
@@ -27,6 +31,7 @@ class CodesHeader:
     rows: int
     row_bytes: int
     missing_rows: int
+    sketch_rows: int
     crc32: int
     algorithm: str
     codec_fingerprint: str
@@ -76,8 +81,24 @@ def checksum(path: Path, size: int) -> int:
     return crc
 
 
+def named_by_content(path: Path, fingerprint: str) -> Path:
+    return path.with_name(f"{path.stem}-{fingerprint[:8]}.quadir")
+
+
+def keep_replaced_codec(path: Path, new: Decoder, replaced_codes: Path | None = None) -> None:
+    """Before `new` replaces a codec that codes beside it need, copy that to where they look."""
+    for codes in set(path.parent.glob("*.codes")) - {replaced_codes}:
+        with suppress(ValueError, FileNotFoundError):  # no such codec, or no such codes
+            needed = read_header(codes)[0].codec_fingerprint
+            if new.fingerprint != needed == load_decoder(path).fingerprint:
+                with atomic_path(named_by_content(path, needed)) as scratch:
+                    shutil.copyfile(path, scratch)
+
+
 def _find_codec(path: Path, header: CodesHeader) -> Decoder:
     recorded = path.resolve().parent / header.codec_path
+    if (kept := named_by_content(recorded, header.codec_fingerprint)).is_file():
+        return load_decoder(kept)
     if not recorded.is_file():
         raise ValueError(
             f"{path} was made by the codec {header.codec_path}, which is no longer there; "
@@ -86,10 +107,25 @@ def _find_codec(path: Path, header: CodesHeader) -> Decoder:
     return load_decoder(recorded)
 
 
+def _as_measured(codec: Decoder, figures: NDArray[np.float64]) -> Decoder:
+    if len(figures) == 0:
+        return codec
+    measured = copy.copy(codec)
+    measured.measured_on = "these rows, which are unlike those it was fitted to"
+    measured.snr_db_, measured.row_snr_db_ = map(float, figures[:2])
+    measured.error_sketch_, measured.spread_sketch_ = figures[2:].reshape(
+        2, -1, codec.form_.columns
+    )
+    return measured
+
+
 class StoredCodes(NamedTuple):
+    """`as_measured` is the codec with these rows' accuracy, where that is worse than its own."""
+
     codec: Decoder
     codes: LazyRows
     missing: NDArray[np.bool_] | None
+    as_measured: Decoder
 
 
 def open_codes(path: str | os.PathLike[str], codec: Decoder | None = None) -> StoredCodes:
@@ -106,7 +142,9 @@ def open_codes(path: str | os.PathLike[str], codec: Decoder | None = None) -> St
             f"not this one ({codec.algorithm}, {codec.fingerprint[:12]})"
         )
     bitmap_bytes = -(-header.rows // 8) if header.missing_rows else 0
-    size, stored = header.rows * header.row_bytes + bitmap_bytes, path.stat().st_size - HEADER_BYTES
+    figure_bytes = 16 * (1 + header.sketch_rows * codec.form_.columns) if header.sketch_rows else 0
+    codes_bytes = header.rows * header.row_bytes
+    size, stored = codes_bytes + bitmap_bytes + figure_bytes, path.stat().st_size - HEADER_BYTES
     if stored != size or header.row_bytes != codec.form_.row_bytes:
         raise ValueError(
             f"{path} is truncated or damaged: it should hold {size:,} bytes of codes, "
@@ -115,10 +153,11 @@ def open_codes(path: str | os.PathLike[str], codec: Decoder | None = None) -> St
     if checksum(path, size) != header.crc32:
         raise ValueError(f"{path} is damaged: its codes do not match their checksum")
     shape = (header.rows, header.row_bytes)
-    bitmap = np.fromfile(path, np.uint8, offset=HEADER_BYTES + size - bitmap_bytes)
+    trailer = np.fromfile(path, np.uint8, offset=HEADER_BYTES + codes_bytes)
+    bitmap, figures = trailer[:bitmap_bytes], trailer[bitmap_bytes:].copy().view("<f8")
     missing = np.unpackbits(bitmap, count=header.rows).view(bool) if bitmap_bytes else None
     codes = LazyRows([Stored(path, HEADER_BYTES, np.dtype(np.uint8), shape)])
-    return StoredCodes(codec, codes, missing)
+    return StoredCodes(codec, codes, missing, _as_measured(codec, figures))
 
 
 def read_codes(
@@ -129,7 +168,7 @@ def read_codes(
     The codec is found where the file says, unless given. Any other codec is refused. Missing rows
     are masked, and decode and score as NaN.
     """
-    codec, rows, missing = open_codes(path, codec)
+    codec, rows, missing, _ = open_codes(path, codec)
     codes = np.memmap(path, np.uint8, "r", HEADER_BYTES, rows.shape)
     if missing is None:
         return codec, codes

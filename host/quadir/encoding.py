@@ -17,10 +17,11 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from quadir import progress
-from quadir.codecs.quality import Energies
+from quadir.codecs.checks import CHUNK_VALUES
+from quadir.codecs.quality import ALLOWED_MISS_DB, Energies, sketch
 from quadir.codes_file import HEADER_BYTES, CodesHeader, checksum, read_header
 from quadir.distributed import map_blocks
-from quadir.readers.lazy import Rows, row_blocks
+from quadir.readers.lazy import Rows, row_blocks, spread
 from quadir.readers.missing import CompleteRows
 
 if TYPE_CHECKING:
@@ -99,6 +100,24 @@ def _resume(path: Path, fresh: CodesHeader, rows: Rows) -> _Checkpoint:
     return saved if rows_crc32 == saved.rows_crc32 else _Checkpoint(fresh)
 
 
+def _drifted_accuracy(codec: Codec, rows: Rows, energies: Energies) -> tuple[int, bytes]:
+    """Where rows err more than the codec's held-back rows did, sketches of their own errors."""
+    expected = Energies.of(codec.spread_sketch_, codec.error_sketch_, codec.emphasis_)
+    allowed = len(rows) * 10 ** (ALLOWED_MISS_DB / 10)
+    if energies.error <= allowed * expected.error and (
+        energies.row_error <= allowed * expected.row_error
+    ):
+        return 0, b""
+    sample = rows[spread(len(rows), max(256, min(4096, CHUNK_VALUES // rows.shape[1])))]
+    parts = codec.decode(codec.encode(sample)) - sample, sample - codec.form_.mean
+    sketches = [sketch(part, values=0) for part in parts]
+    # A sample can miss the outliers that cause most of the error, but the totals cannot.
+    for part, total in zip(sketches, (energies.row_error, energies.row_signal), strict=True):
+        part *= np.sqrt(total / len(rows)) / (np.linalg.norm(part) or 1)
+    figures = np.r_[energies.snr_db, energies.row_snr_db, np.ravel(sketches)]
+    return len(sketches[0]), figures.astype("<f8").tobytes()
+
+
 @contextmanager
 def _sole_writer(path: Path) -> Iterator[Path]:
     """Yield the path of the unfinished file. It survives an interruption, but not bad input."""
@@ -144,6 +163,7 @@ def encode_to_file(
         rows=0,
         row_bytes=codec.form_.row_bytes,
         missing_rows=int(missing.sum()),
+        sketch_rows=0,
         crc32=0,
         algorithm=codec.algorithm,
         codec_fingerprint=codec.fingerprint,
@@ -170,10 +190,12 @@ def encode_to_file(
                 stream.flush()
                 bar.update(len(codes))
             codec.check_target(done.energies)
-            bitmap = np.packbits(missing).tobytes() if fresh.missing_rows else b""
+            trailer = np.packbits(missing).tobytes() if fresh.missing_rows else b""
+            sketch_rows, figures = _drifted_accuracy(codec, rows, done.energies)
+            trailer += figures
             stream.seek(HEADER_BYTES + done.size)
-            stream.write(bitmap)
+            stream.write(trailer)
             stream.seek(0)
-            crc32 = zlib.crc32(bitmap, done.header.crc32)
-            stream.write(replace(done.header, crc32=crc32).to_bytes())
+            crc32 = zlib.crc32(trailer, done.header.crc32)
+            stream.write(replace(done.header, sketch_rows=sketch_rows, crc32=crc32).to_bytes())
     return Encoded(done.energies, resumed_rows)

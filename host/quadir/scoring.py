@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController
 
-from quadir.codecs.checks import as_weights
+from quadir.codecs.checks import as_weights, check_column_order
 from quadir.codecs.decoder import Decoder
 from quadir.codecs.form import AdditiveForm
 from quadir_hw.weighted_sum.job import WeightedSumJob
@@ -77,6 +77,8 @@ class ScoreTables(ScaledTables):
         """Tables for `codec.decode(codes) @ weights`, with weights of shape (d,) or (d, k)."""
         form = fitted_form(codec)
         matrix = as_weights(weights, form.columns)
+        if labels := getattr(weights, "axes", None):  # a pandas series or frame
+            check_column_order(codec.headings_, labels[0], "the weights have")
         # Powers of two scale exactly, and keep squared errors clear of overflow and underflow.
         unit = np.ldexp(0.5, np.frexp(np.abs(matrix).max(axis=0))[1])
         matrix = matrix / unit

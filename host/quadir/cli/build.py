@@ -61,7 +61,9 @@ def _board(args: argparse.Namespace, name: str | None) -> Board:
     if not 1 <= args.clock_mhz < math.inf:
         raise ValueError(f"--clock-mhz must be at least 1, got {args.clock_mhz:g}")
     if board.baud and not args.kernel_only:
-        raise ValueError(f"{board.name} runs from its {board.clock_mhz:g} MHz oscillator")
+        raise ValueError(
+            f"{board.name} runs from its {board.clock_mhz:g} MHz oscillator; drop --clock-mhz"
+        )
     return replace(board, clock_mhz=args.clock_mhz)
 
 

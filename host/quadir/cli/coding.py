@@ -13,6 +13,7 @@ from quadir import progress
 from quadir.cli.options import given
 from quadir.cli.outcome import Outcome
 from quadir.codecs import storage
+from quadir.codecs.checks import check_column_order
 from quadir.codecs.decoder import Decoder
 from quadir.codecs.quality import snr_db
 from quadir.codes_file import StoredCodes, open_codes
@@ -116,7 +117,15 @@ def fit_or_load(args: argparse.Namespace, rows: Rows, family: NDArray | None = N
     """The codec that the options describe. A new default codec spends its bits on `family`."""
     if path := codec_file(args):
         _accepted(args, {}, "a fitted codec")
-        return storage.load(path)
+        codec = storage.load(path)
+        check_column_order(codec.headings_, args.headings, "the data has column")
+        return codec
+    codec = _fit(args, rows, family)
+    codec.headings_ = args.headings
+    return codec
+
+
+def _fit(args: argparse.Namespace, rows: Rows, family: NDArray | None) -> Codec:
     from quadir.codecs import FixedPointQuadir, Quadir
 
     algorithm, parameters = _chosen_parameters(args)
@@ -141,7 +150,7 @@ def load_decoder(args: argparse.Namespace) -> Decoder | None:
 def stored_codes(args: argparse.Namespace, path: Path) -> tuple[StoredCodes, Outcome]:
     """A codes file and its codec. Options that describe some other codec are refused."""
     stored = open_codes(path, load_decoder(args))
-    codec, codes, _ = stored
+    codec, codes = stored.codec, stored.codes
     if args.codec and not codec_file(args):
         from quadir.codecs import FixedPointQuadir
 
@@ -155,7 +164,9 @@ def stored_codes(args: argparse.Namespace, path: Path) -> tuple[StoredCodes, Out
         _accepted(args, {}, "stored codes")
     line = f"{len(codes):,} rows of {codec.form_.columns:,} columns, coded in {path}"
     report = {"source": str(path), "rows": len(codes), "columns": codec.form_.columns}
-    return stored, Outcome({"data": report}, [("Codes", line)]).include(describe_codec(codec))
+    return stored, Outcome({"data": report}, [("Codes", line)]).include(
+        describe_codec(stored.as_measured)
+    )
 
 
 def read_weights(args: argparse.Namespace, columns: int) -> NDArray[np.float64] | None:
@@ -184,21 +195,21 @@ def describe_codec(codec: Decoder) -> Outcome:
             "target_snr_db": codec.target_snr_db_,
         },
     }
-    quality = f"{codec.row_snr_db_:.1f} dB on held-back rows"
+    quality = f"{codec.row_snr_db_:.1f} dB on {codec.measured_on}"
     if codec.snr_of != "rows":
         quality += f"; {codec.snr_db_:.1f} dB on the {codec.snr_of} it was fitted for"
     return Outcome(report, [("Codec", _summary(codec)), ("Row SNR", f"{quality} (measured)")])
 
 
 def describe_scores(codec: Decoder, weights: NDArray[np.float64]) -> Outcome:
-    """Each score's expected error, as measured on the codec's held-back rows."""
+    """Each score's expected error."""
     errors, spreads = codec.score_error(weights), codec.score_spread(weights)
     each = [snr_db(spread**2, error**2) for spread, error in zip(spreads, errors, strict=True)]
     pooled = snr_db(spreads @ spreads, errors @ errors)
     if len(each) == 1:
-        text = f"{pooled:.1f} dB, RMS error {errors[0]:.3g}, on held-back rows"
+        text = f"{pooled:.1f} dB, RMS error {errors[0]:.3g}, on {codec.measured_on}"
     else:
-        text = f"{pooled:.1f} dB on held-back rows; the {len(each)} scores run from "
+        text = f"{pooled:.1f} dB on {codec.measured_on}; the {len(each)} scores run from "
         text += f"{min(each):.1f} to {max(each):.1f} dB"
     scores = [{"rms_error": error, "snr_db": db} for error, db in zip(errors, each, strict=True)]
     return Outcome(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from quadir.cli.options import given
 from quadir.cli.outcome import Outcome
-from quadir.readers import read_rows
+from quadir.readers import read_table
 from quadir.readers.lazy import Rows
 from quadir.readers.missing import CompleteRows
 from quadir.readers.options import FLATTENINGS, ReadOptions
@@ -51,12 +51,13 @@ def example_rows() -> NDArray[np.uint8]:
 
 
 def read_data(args: argparse.Namespace) -> tuple[Rows, Outcome]:
-    """The rows of `args.inputs`, or the example where there are none."""
+    """The rows of `args.inputs`, or the example where there are none. Sets `args.headings`."""
     if args.inputs:
-        rows = read_rows(args.inputs, **given(args, *(field.name for field in fields(ReadOptions))))
+        settings = ReadOptions(**given(args, *(field.name for field in fields(ReadOptions))))
+        rows, args.headings = read_table(args.inputs, settings)
         source = args.inputs[0] if len(args.inputs) == 1 else f"{len(args.inputs)} files"
     else:
-        rows, source = example_rows(), EXAMPLE
+        rows, source, args.headings = example_rows(), EXAMPLE, []
     missing = int(rows.missing.sum()) if isinstance(rows, CompleteRows) else 0
     count, columns = len(rows) + missing, rows.shape[1]
     report = {"source": source, "rows": count, "columns": columns, "dtype": str(rows.dtype)}

@@ -12,6 +12,7 @@ from quadir.cli.coding import (
 )
 from quadir.cli.data import DATA_HELP, add_data_arguments, read_data
 from quadir.cli.outcome import Outcome
+from quadir.codes_file import named_by_content
 from quadir.encoding import encode_to_file
 
 
@@ -38,7 +39,7 @@ def run(args: argparse.Namespace) -> Outcome:
     written = [args.out]
     if codec_path is None:
         # Named by content, so that no codec which other codes need is replaced.
-        codec_path = args.out.with_name(f"{args.out.stem}-{codec.fingerprint[:8]}.quadir")
+        codec_path = named_by_content(args.out, codec.fingerprint)
         codec.save(codec_path)
         written.append(codec_path)
     encoded = encode_to_file(codec, rows, args.out, codec_path=codec_path, scheduler=args.scheduler)

@@ -13,6 +13,7 @@ from quadir.cli.coding import (
 )
 from quadir.cli.data import DATA_HELP, add_data_arguments, read_data
 from quadir.cli.outcome import Outcome
+from quadir.codes_file import keep_replaced_codec
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +31,7 @@ def run(args: argparse.Namespace) -> Outcome:
     rows, outcome = read_data(args)
     weights = read_weights(args, rows.shape[1])
     codec = fit_or_load(args, rows, weights)
+    keep_replaced_codec(args.out, codec)
     codec.save(args.out)
     outcome.include(describe_codec(codec))
     if weights is not None:

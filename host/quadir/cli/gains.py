@@ -8,15 +8,16 @@ from quadir import progress
 from quadir.cli.outcome import Outcome
 from quadir.codecs.base import Codec
 from quadir.codecs.baseline import WORD_BITS, RangeScaledPCA
+from quadir.codecs.decoder import Decoder
 from quadir.readers.lazy import Rows, spread
 from quadir.reports.charts import draw_error_against_bits
 from quadir.reports.page import Chart, Headline
 from quadir.reports.reconstructions import draw_reconstructions, guess_image_shape
 
 
-def describe_size(codec: Codec, rows: Rows) -> Outcome:
+def describe_size(codec: Decoder, rows: Rows, seed: int) -> Outcome:
     coded, raw = codec.form_.row_bytes, rows.shape[1] * rows.dtype.itemsize
-    baseline = RangeScaledPCA.from_rows(rows, codec.emphasis_, codec.random_state)
+    baseline = RangeScaledPCA.from_rows(rows, codec.emphasis_, seed)
     pca_bits = baseline.bits_for(codec.snr_db_)
     if pca_bits is None:
         against = "range-scaled PCA at 6, 8 or 10 bits never reaches this SNR"
@@ -26,7 +27,7 @@ def describe_size(codec: Codec, rows: Rows) -> Outcome:
     report = {"bytes_per_row": coded, "raw_bytes_per_row": raw, "pca_bits_per_row": pca_bits}
     size = f"{coded:,} bytes a row, against {raw:,} raw ({raw / coded:.1f}x)"
     headlines = [
-        Headline(f"{codec.snr_db_:.1f} dB", f"SNR of held-back {codec.snr_of}", "measured"),
+        Headline(f"{codec.snr_db_:.1f} dB", f"SNR on {codec.measured_on}", "measured"),
         Headline(f"{raw / coded:.1f}x", f"smaller than raw, at {coded:,} bytes a row", "measured"),
     ]
     if pca_bits is not None:
@@ -34,7 +35,7 @@ def describe_size(codec: Codec, rows: Rows) -> Outcome:
         headlines.append(Headline(gain, "smaller than PCA at the same error", "measured"))
     curves = {word: baseline.curve(word) for word in WORD_BITS}
     draw = partial(draw_error_against_bits, codec.bits_, codec.snr_db_, curves, pca_bits)
-    caption = f"SNR of held-back {codec.snr_of}. PCA's components are each scaled to their range."
+    caption = f"SNR of the {codec.snr_of}. PCA's components are each scaled to their range."
     chart = Chart("Error against bits", "measured", caption, draw)
     return Outcome(report, [("Size", size), ("", against)], None, headlines, [chart])
 

@@ -1,6 +1,7 @@
 """`quadir pack`."""
 
 import argparse
+import shlex
 from contextlib import nullcontext
 
 from quadir.cli import options
@@ -8,6 +9,7 @@ from quadir.cli.generate import write_design
 from quadir.cli.kernels import add_job_arguments, chosen_kernel, describe_kernel
 from quadir.cli.outcome import Outcome
 from quadir.outputs import atomic_folder, write_json
+from quadir_sim import tools
 from quadir_sim.vectors import write_vectors
 
 # Without --rows: at a line a beat, this keeps a `$readmemh` file near 100 MB.
@@ -39,7 +41,8 @@ def run(args: argparse.Namespace) -> Outcome:
     text += f"{beats['replies']:,} out"
     if "rows" in traffic.meaning:
         text += f", for {traffic.meaning['rows']:,} rows"
-    check = f"in that folder: iverilog -o bench bench.v {top}.v && vvp bench"
+    compiler, player = (shlex.quote(tools.find(name) or name) for name in ("iverilog", "vvp"))
+    check = f"in that folder: {compiler} -o bench bench.v {top}.v && {player} bench"
     outcome = workload.description.include(describe_kernel(workload.params))
     outcome.include(
         Outcome({"packets": len(traffic.requests), "beats": beats}, [("Packets", text)])

@@ -20,7 +20,8 @@ from quadir.cli.plan_file import add_plan_argument, apply_plan
 from quadir.cli.rates import describe_links
 from quadir.cli.streaming import apply, default_device, stream_to_file
 from quadir.cli.verification import default_simulator, verify
-from quadir.codes_file import StoredCodes, open_codes
+from quadir.codecs.decoder import Decoder
+from quadir.codes_file import StoredCodes, keep_replaced_codec, open_codes
 from quadir.devices import open_device
 from quadir.devices.base import Device
 from quadir.encoding import encode_to_file
@@ -75,10 +76,10 @@ def _stream(workload: DenseWorkload, device: Device, codes: StoredCodes, path: P
     return outcome
 
 
-def _quality(args: argparse.Namespace, workload: DenseWorkload) -> Outcome:
+def _quality(args: argparse.Namespace, workload: DenseWorkload, codec: Decoder) -> Outcome:
     if not isinstance(workload, WeightedSumWorkload):
         return Outcome()
-    outcome = coding.describe_scores(workload.source.codec, workload.weights)
+    outcome = coding.describe_scores(codec, workload.weights)
     reached = outcome.report["score_snr_db"]
     if args.weights is None:
         outcome.lines.append(("", "for random weights; yours may differ widely, so pass --weights"))
@@ -121,14 +122,18 @@ def run(args: argparse.Namespace) -> Outcome:
         codes = stored.codes
         source = CodedRows(codec, len(codes), lambda count: codes[:count], Outcome())
         workload: DenseWorkload = kernel.workload(args, source)
-        outcome.include(coding.describe_codec(codec)).include(_quality(args, workload))
+        # A new codec's held-back rows are a sample of these; an old one's may be unlike them.
+        measured = stored.as_measured if coding.codec_file(args) else codec
+        outcome.include(coding.describe_codec(measured)).include(_quality(args, workload, measured))
         outcome.report["all_rows_snr_db"] = encoded.energies.row_snr_db
         if isinstance(workload, WeightedSumWorkload):
             if weights is None:
                 np.save(folder / RANDOM_WEIGHTS, workload.weights)
         elif not coding.codec_file(args):
             outcome.include(describe_rank_cap(codec, rows))
-        outcome.include(describe_size(codec, rows)).include(describe_examples(codec, rows))
+        outcome.include(describe_size(measured, rows, codec.random_state)).include(
+            describe_examples(codec, rows)
+        )
 
         progress.step("Generating the kernel")
         write_design(folder / "rtl", workload.params, args.name)
@@ -139,6 +144,7 @@ def run(args: argparse.Namespace) -> Outcome:
         outcome.include(_projection(workload, outcome.report["raw_bytes_per_row"]))
         outcome.include(describe_footprint(workload.params)).include(_what_setup_adds())
         outcome.save(folder, "Quadir run")
+        keep_replaced_codec(args.out / CODEC, codec, replaced_codes=args.out / CODES)
         written = ", ".join(sorted(path.name for path in folder.iterdir()))
     outcome.lines.append(("Wrote", f"{args.out}: {written}"))
     return outcome

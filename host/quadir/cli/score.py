@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> Outcome:
     with on_device(device, ScoreTables.from_codec(codec, weights), args.scheduler) as score:
         stream_to_file(score, stored, weights.shape[1:], args.out, args.scheduler)
 
-    outcome.include(describe_scores(codec, weights))
+    outcome.include(describe_scores(stored.as_measured, weights))
     scores = outcome.report["scores"]
     if len(scores) > 1:
         for number, each in enumerate(scores[:LISTED_SCORES], 1):

@@ -76,6 +76,7 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         if hasattr(self, "form_"):
             del self.form_  # a fit that fails must not leave half of an older one
         rows = as_rows(self, X, reset=True)
+        self.headings_ = list(getattr(self, "feature_names_in_", ()))
         rng = generator(self.random_state)
         return draw_sample(rows, rng), rng
 

@@ -1,6 +1,6 @@
 """Checks on what users pass to a codec, and the chunks in which rows are taken."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any
 
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 CHUNK_VALUES = 1 << 20
 LARGEST_VALUE = 1e100  # squares and their sums must stay finite
+SMALLEST_SCALE = 1e-100  # and must not vanish
 
 
 def chunks(rows: int, columns: int) -> Iterator[slice]:
@@ -41,6 +42,27 @@ def check_finite(rows: np.ndarray, numbers: np.ndarray | range) -> None:
         f"the data holds {found} at row {numbers[row]}, column {column} (counting from 0); "
         f"values must be finite and within ±{LARGEST_VALUE:g}"
     )
+
+
+def check_scale(values: np.ndarray, subject: str) -> None:
+    peak = max(-float(values.min()), float(values.max()))
+    if peak and not SMALLEST_SCALE <= peak <= 4 * LARGEST_VALUE:
+        raise ValueError(
+            f"{subject} of {peak:.3g} cannot be fitted; "
+            f"rescale to between {SMALLEST_SCALE:g} and {LARGEST_VALUE:g}"
+        )
+
+
+def check_column_order(fitted: Iterable[Any], given: Iterable[Any], subject: str) -> None:
+    """Refuse named columns that stand elsewhere than they did in fitting."""
+    fitted, given = ([str(name).casefold() for name in names] for names in (fitted, given))
+    known = set(fitted)
+    for place, (before, now) in enumerate(zip(fitted, given, strict=False), 1):
+        if now != before and now in known:
+            raise ValueError(
+                f"{subject} {now!r} in place {place}, where the codec was fitted with {before!r}; "
+                f"put them in its order, which starts {','.join(fitted[:6])}"
+            )
 
 
 def as_weights(weights: ArrayLike, columns: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The part of a fitted codec that decoding and scoring need. It imports only NumPy."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ class Decoder:
     emphasis_: np.ndarray | None
     error_sketch_: np.ndarray
     spread_sketch_: np.ndarray
+    headings_: Sequence[str] = ()  # of the table that it was fitted to
+    measured_on = "held-back rows"
 
     def _fitted_form(self) -> AdditiveForm:
         return self.form_

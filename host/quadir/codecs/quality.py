@@ -59,14 +59,14 @@ def _energy(values: np.ndarray) -> float:
     return float(np.einsum("ij,ij->", values, values))
 
 
-def sketch(rows: np.ndarray) -> np.ndarray:
+def sketch(rows: np.ndarray, values: int = SKETCH_VALUES) -> np.ndarray:
     """A short matrix S with ‖S @ w‖ the RMS of `rows @ w`.
 
-    It is exact up to 1,448 columns. Wider data may be mixed down to as few as 128 random
-    combinations of rows, which estimate the RMS to about 6%.
+    By default it is exact up to 1,448 columns. Wider data may be mixed down to as few as 128
+    random combinations of rows, which estimate the RMS to about 6%.
     """
     count, columns = rows.shape
-    most = max(128, SKETCH_VALUES // columns)
+    most = max(128, values // columns)
     if min(count, columns) > most:
         rows = np.random.default_rng(0).standard_normal((most, count)) @ rows / np.sqrt(most)
     elif count > columns:

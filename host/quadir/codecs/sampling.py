@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from quadir.codecs.checks import check_finite, chunks
+from quadir.codecs.checks import check_finite, check_scale, chunks
 
 MIN_ROWS = 10
 SAMPLE_ROWS = 40_000
@@ -51,6 +51,7 @@ def draw_sample(rows: Any, rng: np.random.Generator) -> Sample:
     # Taking one row off first makes a constant column exactly zero.
     origin = sample[-1].copy()
     sample -= origin
+    check_scale(sample, "data that varies by a largest step")
     shift = sample[held:].mean(axis=0)
     sample -= shift
     return Sample(origin + shift, sample[held:], sample[:held])

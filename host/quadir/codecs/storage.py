@@ -41,6 +41,7 @@ def save(codec: "Codec", path: str | os.PathLike[str]) -> None:
         "fingerprint": codec.fingerprint,
         "parameters": codec.get_params(deep=False),
         "column_names": getattr(codec, "feature_names_in_", None),
+        "headings": codec.headings_,
         **{name: getattr(codec, name) for name in _FIGURES},
     }
     arrays = {name: getattr(codec.form_, name) for name in _FORM_ARRAYS}
@@ -89,6 +90,7 @@ def _plain(value: Any) -> Any:
 def _restore(decoder: Decoder, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     decoder.form_ = AdditiveForm(*(arrays[name] for name in _FORM_ARRAYS))
     decoder.emphasis_ = arrays.get("emphasis_")
+    decoder.headings_ = header["headings"]
     vars(decoder).update({name: header[name] for name in _FIGURES})
     vars(decoder).update({name: arrays[name] for name in _SKETCHES})
     if decoder.fingerprint != header["fingerprint"]:

@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from quadir.codecs.base import Codec
-from quadir.codecs.checks import as_weights, check_integer, check_window_bits
+from quadir.codecs.checks import as_weights, check_integer, check_scale, check_window_bits
 from quadir.codecs.form import pack_windows
 from quadir.codecs.quality import MAX_SNR_DB, Energies, snr_db
 from quadir.codecs.rates import distortion
@@ -100,6 +100,8 @@ class Quadir(Codec):
             vectors = as_weights(weights, columns)
             if not vectors.any():
                 raise ValueError("weights are all zero, so there are no scores to fit for")
+            check_scale(vectors, "weights with a peak")
+            check_scale(sample.validation @ vectors, "scores with a peak")
             return vectors
         if self.column_weights is None:
             return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from quadir_sim.links import SIMULATORS
@@ -39,3 +40,12 @@ def open_device(name: str, **options: Any) -> Device:
 
         return SerialDevice(name, **options)
     raise ValueError(f"unknown device {name!r}: choose from {', '.join(DEVICE_NAMES)}")
+
+
+def borrowed_or_opened(device: Device | str) -> AbstractContextManager[Device]:
+    """An open device, which stays open, or one opened by name for the length of the block."""
+    if isinstance(device, str):
+        return open_device(device)
+    if not hasattr(device, "recording"):
+        raise ValueError(f"device must be a name or come from open_device, got {device!r}")
+    return nullcontext(device)

@@ -1,12 +1,11 @@
 """Runs a model's tables on a device, and turns each block of scores into results."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
-from quadir.devices import open_device
+from quadir.devices import borrowed_or_opened
 from quadir.devices.base import Device
 from quadir.distributed import is_dask_array, map_rows
 from quadir.scoring import ScoreTables
@@ -16,9 +15,7 @@ def run_tables(
     tables: ScoreTables, codes: Any, device: Device | str, finish: Callable[[np.ndarray], Any]
 ) -> np.ndarray:
     """`finish` of the (n, k) scores, a block of rows at a time. Dask codes give a lazy result."""
-    if not isinstance(device, Device | str):
-        raise ValueError(f"device must be a name or come from open_device, got {device!r}")
-    with open_device(device) if isinstance(device, str) else nullcontext(device) as opened:
+    with borrowed_or_opened(device) as opened:
         if is_dask_array(codes):
             example = finish(np.zeros((1, tables.width)))
             return map_rows(finish, opened.score(tables, codes), example.shape[1:], example.dtype)

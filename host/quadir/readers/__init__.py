@@ -10,7 +10,7 @@ from quadir.readers.missing import CompleteRows
 from quadir.readers.options import ReadOptions
 from quadir.readers.vectors import read_vectors
 
-__all__ = ["read_rows", "read_vectors", "split_array_name"]
+__all__ = ["read_rows", "read_table", "read_vectors", "split_array_name"]
 
 LAZY_BYTES = 128 << 20
 
@@ -21,7 +21,13 @@ def read_rows(path: PathLike | Sequence[PathLike], **options: Any) -> Rows:
     Gives a NumPy array or, past 128 MiB, a `LazyRows` that reads the rows it is indexed with. The
     options are the fields of `ReadOptions`; `missing` gives a `CompleteRows`.
     """
-    settings = ReadOptions(**options)
+    return read_table(path, ReadOptions(**options))[0]
+
+
+def read_table(
+    path: PathLike | Sequence[PathLike], settings: ReadOptions
+) -> tuple[Rows, list[str]]:
+    """The rows, and their columns' headings if they have any."""
     paths = [path] if isinstance(path, str | os.PathLike) else path
     if not paths:
         raise ValueError("no file to read")
@@ -40,4 +46,5 @@ def read_rows(path: PathLike | Sequence[PathLike], **options: Any) -> Rows:
             parts.append(part)
     lazy = LazyRows(parts)
     rows = lazy if lazy.nbytes > LAZY_BYTES else lazy[:]
-    return rows if settings.missing is None else CompleteRows(rows, settings.missing)
+    complete = rows if settings.missing is None else CompleteRows(rows, settings.missing)
+    return complete, first_headings

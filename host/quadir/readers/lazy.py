@@ -1,5 +1,6 @@
 """Rows that stay on disk until they are asked for."""
 
+import io
 import math
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -41,12 +42,17 @@ class Stored(NamedTuple):
         return self._replace(shape=self.shape[::-1], order="F" if self.order == "C" else "C")
 
 
+class _ClosedWhenUnused(io.BufferedRandom):
+    def __del__(self) -> None:
+        self.close()
+
+
 class Spill:
     """One nameless scratch file for arrays that had to be parsed or decompressed."""
 
     @cached_property
     def _file(self) -> IO[bytes]:
-        return tempfile.TemporaryFile()
+        return _ClosedWhenUnused(tempfile.TemporaryFile(buffering=0))
 
     def store(
         self, blocks: Iterable[NDArray[Any]], dtype: np.dtype[Any], shape: tuple[int, ...]

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, bicgstab, cg, gmres, minres
 
+from quadir.devices import borrowed_or_opened
 from quadir.sparse.linear_operator import FINEST_TOL
 from quadir.sparse.matrix import canonical, check_finite, checked_vector
 from quadir.sparse.rounding import Floats
@@ -41,7 +42,12 @@ class ConvergenceError(RuntimeError):
 
 
 def solve(
-    A: Any, b: ArrayLike, device: Device, rtol: float = 1e-8, *, max_products: int | None = None
+    A: Any,
+    b: ArrayLike,
+    device: Device | str,
+    rtol: float = 1e-8,
+    *,
+    max_products: int | None = None,
 ) -> Floats:
     """An x with `‖b − A x‖₂ ≤ rtol · ‖b‖₂` in float64, or else a `ConvergenceError`.
 
@@ -60,11 +66,11 @@ def solve(
     if max_products < 1:
         raise ValueError(f"max_products must be at least 1, got {max_products}")
 
-    with device.recording(), np.errstate(all="ignore"):
+    with borrowed_or_opened(device) as opened, opened.recording(), np.errstate(all="ignore"):
         state = _Refinement(matrix, target, float(rtol), max_products)
         for tol in _TOLERANCES:
             if not state.finished:
-                operator = device.spmv(state.scaled, tol=tol)
+                operator = opened.spmv(state.scaled, tol=tol)
                 for method in _methods(matrix):
                     while not state.finished and state.improve(operator, method):
                         pass

@@ -5,6 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import quadir
@@ -201,3 +202,39 @@ def test_a_users_wrapper_is_checked_and_reported_as_junit(cli, ready, failures):
     cli.text(f"simulate rows.codes --rows 30 {own} --junit result.xml", status=failures)
     suite = ElementTree.parse("result.xml").find("testsuite")
     assert len(suite.findall("testcase/failure")) == int(suite.get("failures")) == failures
+
+
+def test_rows_unlike_the_codecs_are_reported_with_their_own_error(cli, spectra):
+    np.save("new.npy", 3 * spectra)
+    quick = "--port-bits 64 --device numpy --simulator amaranth"
+    main_job = cli.report(f"run new.npy --codec codec.quadir --out . {quick}")
+    assert main_job["snr_db"] == main_job["all_rows_snr_db"] < 10
+    report = cli.report("score rows.codes --weights w.npy --device numpy")
+    errors = np.load("scores.npy") - 3 * spectra @ np.load("w.npy")
+    stated = [score["rms_error"] for score in report["scores"]]
+    np.testing.assert_allclose(stated, np.sqrt(np.square(errors).mean(axis=0)), rtol=0.01)
+
+
+def test_codes_outlive_a_refit_over_their_codec(cli):
+    before = cli.report("decode rows.codes")["codec_fingerprint"]
+    assert cli.report("fit data.npy --bits 8")["codec_fingerprint"] != before
+    assert cli.report("decode rows.codes")["codec_fingerprint"] == before
+
+
+def test_columns_in_another_order_are_refused(cli, spectra):
+    frame = pd.DataFrame(spectra[:, :3], columns=["a", "b", "c"])
+    frame.to_csv("first.csv", index=False)
+    frame[["c", "b", "a"]].to_csv("later.csv", index=False)
+    cli.text("fit first.csv --bits 8 --out c")
+    assert "'c' in place 1" in cli.error("encode later.csv --codec c")
+    cli.text("encode later.csv --codec c --columns a,b,c")
+    with quadir.open_device("numpy") as device, pytest.raises(ValueError, match="'c' in place 1"):
+        device.weighted_sum(*quadir.read_codes("rows.codes"), frame.iloc[0, ::-1])
+
+
+@pytest.mark.parametrize(
+    "options", ["tiny.npy", f"tiny.npy {PAPER}", "data.npy --weights tiny.npy"]
+)
+def test_values_whose_squares_would_vanish_are_refused(cli, spectra, options):
+    np.save("tiny.npy", spectra.astype(float) * 1e-200)
+    assert "rescale" in cli.error(f"fit {options}")

@@ -29,6 +29,13 @@ def test_error_keeps_falling_on_heavy_tails():
     assert np.diff(reached).min() > 2
 
 
+def test_error_keeps_falling_on_noise_with_few_rows_per_column():
+    training, new = np.random.default_rng(0).random((2, 900, 300))
+    for bits in 96, 192, 384:
+        limit = 6.02 * bits / 300
+        assert snr_db(Quadir(bits, effort="low").fit(training), new) > 0.6 * limit
+
+
 def test_more_bits_than_the_data_needs():
     rows = TRAINING[:200, :2]
     assert snr_db(Quadir(512).fit(rows), rows) > 80

@@ -43,8 +43,8 @@ def coded_rows(args: argparse.Namespace) -> CodedRows:
     if any(map(is_codes_file, args.inputs)):
         if len(args.inputs) > 1:
             raise ValueError("give one file of codes, and nothing beside it")
-        (decoder, codes, _), outcome = coding.stored_codes(args, Path(args.inputs[0]))
-        return CodedRows(decoder, len(codes), lambda count: codes[:count], outcome)
+        stored, outcome = coding.stored_codes(args, Path(args.inputs[0]))
+        return CodedRows(stored.codec, len(stored.codes), lambda n: stored.codes[:n], outcome)
     if not args.inputs and (fitted := coding.load_decoder(args)):
         return _random_codes(args, fitted)
     rows, outcome = read_data(args)
@@ -58,7 +58,9 @@ def _random_codes(args: argparse.Namespace, codec: Decoder) -> CodedRows:
         shape = (count, codec.form_.row_bytes)
         return np.random.default_rng(args.seed or 0).integers(256, size=shape, dtype=np.uint8)
 
-    outcome = Outcome({"data": {"source": "random codes"}}, [("Data", "random codes")])
+    outcome = Outcome(
+        {"data": {"source": "random codes"}}, [("Data", "none given; random codes stand in")]
+    )
     return CodedRows(codec, args.rows or 4096, codes, outcome.include(coding.describe_codec(codec)))
 
 

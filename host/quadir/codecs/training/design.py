@@ -1,10 +1,10 @@
 """The first codebooks: wide windows while the rows cluster, then overlapping bands."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.optimize import brentq
 from tqdm import tqdm
 
 from quadir.codecs import kernels
@@ -58,9 +58,10 @@ class Designer:
         for window, share in zip(self._windows[::-1], shares[::-1], strict=True):
             metrics.insert(0, _inverse(variances, noise))
             variances = variances + share @ window.book**2
-        schedule = BandSchedule(rates(self._variances, noise), self._effort.overlap_bits)
-        while self._bits_left:
-            span, metric = schedule.next_band(self._variances, self._noise(), self._window_bits)
+        overlap = self._effort.overlap_bits
+        for span, metric in plan_bands(
+            self._variances, self._bits_left, self._window_bits, overlap
+        ):
             self._add_band(span, metric)
             metrics.append(metric)
             progress.update()
@@ -104,9 +105,7 @@ class Designer:
             band = Rows(np.ascontiguousarray(rows.values[:, span]), rows.weights)
             book, index = kmeans(band, levels, metric[span], self._effort.kmeans_steps, self._rng)
             kernels.subtract_levels(rows.values, span.start, index, book)
-            self._variances[span] = rows.variances(span)
         self._windows.append(Window(span.start, book))
-        self._bits_left -= self._window_bits
 
 
 def _inverse(variances: np.ndarray, noise: float) -> np.ndarray:
@@ -124,41 +123,34 @@ def _covariance(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (weighted.T @ weighted).astype(np.float64)
 
 
-class BandSchedule:
-    """Slides a band along the coordinates, from the largest to the smallest.
+def plan_bands(
+    variances: np.ndarray, bits: int, window_bits: int, overlap_bits: int
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Each band's coordinates and metric, from the largest coordinates to the smallest.
 
-    Lay the coordinates' bits end to end. Coordinate i gets its own at an even pace while the front
+    Lay the coordinates' bits end to end. Coordinate i gets its own at an even pace while a front
     crosses its stretch and `overlap_bits` more, so that each window shares coordinates with its
     neighbours. Searched together, such windows act like a trellis code, and recover much of what
     separate small codebooks lose.
+
+    The plan ignores what the bands achieve. A band that memorises its rows seems to do well, and
+    following that would widen the next ones until they all memorise.
     """
+    noise = noise_level(variances, bits)
+    planned = rates(variances, noise)
+    starts, lengths = np.cumsum(planned) - planned, planned + overlap_bits
 
-    def __init__(self, planned_bits: np.ndarray, overlap_bits: int) -> None:
-        self._planned = planned_bits
-        self._starts = np.cumsum(planned_bits) - planned_bits
-        self._lengths = planned_bits + overlap_bits
+    def unspent(front: float) -> np.ndarray:
+        return planned * np.clip(1 - (front - starts) / lengths, 0, 1)
 
-    def next_band(
-        self, variances: np.ndarray, noise: float, window_bits: int
-    ) -> tuple[slice, np.ndarray]:
-        """The next window's coordinates, and its metric over all coordinates."""
-        needed = rates(variances, noise)
-        if needed.sum() == 0:
-            return slice(0, 0), np.full(len(variances), 1 / noise)
-
-        def postponed(front: float) -> np.ndarray:
-            share = np.clip(1 - (front - self._starts) / self._lengths, 0, 1)
-            return np.minimum(needed, self._planned * share)
-
-        def surplus(front: float) -> float:
-            return float(np.sum(needed - postponed(front))) - EFFICIENCY * window_bits
-
-        front = float(np.max(self._starts + self._lengths))
-        if surplus(0) >= 0:
-            front = 0
-        elif surplus(front) > 0:
-            front = brentq(surplus, 0, front, xtol=1e-3)
-        later = postponed(front)
-        spent = np.cumsum(needed - later)
-        first, last = np.searchsorted(spent, spent[-1] * np.array(BAND_QUANTILES))
-        return slice(int(first), int(last) + 1), 1 / (noise * 4**later)
+    fronts = np.sort(
+        np.concatenate([starts, starts + lengths])
+    )  # between these, spending is linear
+    spent = np.array([np.sum(planned - unspent(front)) for front in fronts])
+    before = planned
+    for window in range(1, bits // window_bits + 1):
+        after = unspent(float(np.interp(window * window_bits * EFFICIENCY, spent, fronts)))
+        running = np.cumsum(np.maximum(before - after, 0))
+        first, last = np.searchsorted(running, running[-1] * np.array(BAND_QUANTILES)).tolist()
+        yield slice(first, last + 1) if running[-1] > 0 else slice(0, 0), 1 / (noise * 4**after)
+        before = after

@@ -30,9 +30,8 @@ class Rows:
     values: np.ndarray
     weights: np.ndarray
 
-    def variances(self, span: slice = slice(None)) -> np.ndarray:
-        part = self.values[:, span]
-        return (self.weights @ (part * part)).astype(np.float64) / len(part)
+    def variances(self) -> np.ndarray:
+        return (self.weights @ self.values**2).astype(np.float64) / len(self.values)
 
     def level_sums(
         self, span: slice, index: np.ndarray, levels: int
