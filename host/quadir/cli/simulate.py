@@ -59,9 +59,9 @@ def _simulate(args: argparse.Namespace) -> Outcome:
     simulator = args.simulator or default_simulator()
     workload = chosen_kernel(args).workload(args)
     design = _own_design(args, simulator, workload)
-    settings = {"whole": args.rows is not None, "seed": args.seed or 0, "design": design}
+    whole, seed = args.rows is not None, args.seed or 0
     with atomic_path(waves) if waves else nullcontext() as scratch:
-        checked = verify(workload, simulator, waves=scratch, **settings)
+        checked = verify(workload, simulator, whole=whole, seed=seed, waves=scratch, design=design)
     outcome = workload.description.include(describe_kernel(workload.params))
     outcome.include(checked, "simulation")
     if args.out:

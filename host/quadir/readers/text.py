@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,7 +98,9 @@ def _parse(
     plain = [line.rstrip().removesuffix(layout.separator) for line in lines if not is_blank(line)]
     if not plain:
         return np.empty((0, len(columns)))
-    skipped = dict.fromkeys(set(range(layout.width)) - set(columns), lambda cell: 0.0)
+    skipped: dict[Any, Any] = dict.fromkeys(
+        set(range(layout.width)) - set(columns), lambda cell: 0.0
+    )
     if layout.decimal == ",":  # swapped, so that a grouping point fails here and is not misread
         swap = str.maketrans(",.", ".,")
         plain = [line.translate(swap) for line in plain]

@@ -123,7 +123,7 @@ def _looks_like_labels(rows: list[list[str]], decimal: str | None) -> bool:
     if len(table) < 2 or table.shape[1] < 2:
         return False
     steps = np.diff(table)
-    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    ordered = np.abs(np.sign(steps).sum(axis=1)) == steps.shape[1]
     counting = (steps == 1).all(axis=1) & np.isin(table[:, 0], (0, 1))
     if counting[0]:
         return not (steps[1:] == 1).all(axis=1).any() and (table.shape[1] > 3 or (table % 1).any())

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from importlib.resources import files
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Basis = Literal["measured", "simulated", "projected"]
 
 _TAGGED = re.compile(r"(.*) \((measured|simulated|projected)\)")
-_CHART_STYLE = {
+_CHART_STYLE: dict[Any, Any] = {
     "font.size": 11,
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -18,6 +18,7 @@ from quadir.devices.base import Device
 from quadir.devices.passes import plan_passes, suited_params
 from quadir.profiling.dense import profile_weighted_sum
 from quadir.scoring import ScoreTables
+from quadir_hw.link import Request
 from quadir_hw.weighted_sum import packets
 from quadir_hw.weighted_sum.params import WeightedSumParams
 from quadir_sim.golden.weighted_sum import weighted_sum
@@ -64,7 +65,9 @@ class WeightedSumWorkload(DenseWorkload):
         return device.run_weighted_sum(self.tables.job(self.codes))
 
     def traffic(self) -> Traffic:
-        requests, replies, passes = [], [], []
+        requests: list[Request] = []
+        replies: list[NDArray[np.uint8]] = []
+        passes = []
         for part in plan_passes(self.params, self.tables.job(self.codes)):
             passes.append(
                 {"first_packet": len(requests), "scores": part.vectors, "shifts": part.shifts}
