@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from quadir_hw.reconstruct.params import ReconstructParams
 
 from quadir import open_device
 from quadir.devices.gateware import GatewareDevice
 from quadir.devices.passes import suited_params
 from quadir_hw.link import LinkError
+from quadir_hw.reconstruct.params import ReconstructParams
 from quadir_hw.weighted_sum.params import WeightedSumParams
 from quadir_sim.golden.reconstruct import reconstruct
 from quadir_sim.golden.weighted_sum import weighted_sum
