@@ -1,12 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-# Benchmarks, by the data that they take. See docs/benchmarks.md.
+# Each benchmark's data. One whose data is not there is left out; see docs/benchmarks.md.
 DENSE ?= $(if $(DATA),$(or $(wildcard $(DATA)/dense),$(DATA)))
 MATRICES ?= $(if $(DATA),$(wildcard $(DATA)/matrices))
-ON_DENSE := compression models_linear models_lookup reconstruction
-ON_MATRICES := spmv_stream spmv_solvers
-ON_NOTHING := paper_figure streaming scale spmv_opencl spmv_size simulators cards boards estimates
+compression_on = $(DENSE)
+compression_settings_on = $(wildcard $(DENSE)/indian_pines.npz)
+models_linear_on = $(DENSE)
+models_lookup_on = $(DENSE)
+reconstruction_on = $(dir $(wildcard $(DENSE)/mnist.npz))
+spmv_stream_on = $(MATRICES)
+spmv_solvers_on = $(MATRICES)
+WITH_DATA := compression compression_settings models_linear models_lookup reconstruction \
+	spmv_stream spmv_solvers
+WITHOUT_DATA := paper_figure streaming scale spmv_opencl spmv_size simulators cards boards estimates
 
 .PHONY: demo test lint soak bench tools
 
@@ -26,11 +33,10 @@ lint: .venv/test
 soak: .venv/test tools
 	$(BIN)/python -m tests.proofs.soak --out build/soak
 
-bench: $(addprefix bench-,$(if $(DENSE),$(ON_DENSE)) $(if $(MATRICES),$(ON_MATRICES)) $(ON_NOTHING))
+bench: $(foreach name,$(WITH_DATA),$(if $($(name)_on),bench-$(name))) $(WITHOUT_DATA:%=bench-%)
 
 bench-%: .venv/test .venv/bench tools
-	$(BIN)/python -m benchmarks.$* --out build/bench/$* \
-		$(if $(filter $*,$(ON_DENSE)),'$(DENSE)') $(if $(filter $*,$(ON_MATRICES)),'$(MATRICES)')
+	$(BIN)/python -m benchmarks.$* $($*_on) --out build/bench/$*
 
 tools: .venv/base
 	$(BIN)/quadir setup

@@ -149,3 +149,12 @@ def test_a_full_beam_finds_the_best_pair_of_levels(seed, width, start):
     first, second = Search(windows, np.array([metric, metric]), np.array([16, 1]))(rows).T
     costs = (rows[:, None, None, start:] - books[0][:, None] - books[1]) ** 2 @ metric[start:]
     np.testing.assert_allclose(costs[range(7), first, second], costs.min(axis=(1, 2)), atol=1e-3)
+
+
+@pytest.mark.parametrize("window_bits", [4, 8])
+def test_long_codes_reach_outliers_along_coordinates_that_are_quiet_in_the_sample(window_bits):
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((2000, 12)) * np.geomspace(1, 1e-3, 12)
+    spikes = rows[:20] + rng.uniform(-0.1, 0.1, (20, 12))
+    codec = Quadir(bits=768, window_bits=window_bits, effort="low").fit(rows)
+    assert np.abs(codec.decode(codec.encode(spikes)) - spikes).max() < 1e-3

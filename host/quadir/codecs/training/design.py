@@ -12,6 +12,7 @@ from quadir.codecs.rates import rates, water_level
 from quadir.codecs.search import Window, nearest
 from quadir.codecs.training.effort import Effort
 from quadir.codecs.training.kmeans import kmeans
+from quadir.codecs.training.ladders import Ladders
 from quadir.codecs.training.synthesis import Rows
 
 EFFICIENCY = 0.88  # a band's bit does this share of what rate-distortion theory allows
@@ -59,10 +60,14 @@ class Designer:
             metrics.insert(0, _inverse(variances, noise))
             variances = variances + share @ window.book**2
         overlap = self._effort.overlap_bits
+        ladders = Ladders(self._rows.values, 1 << self._window_bits)
         for span, metric in plan_bands(
             self._variances, self._bits_left, self._window_bits, overlap
         ):
-            self._add_band(span, metric)
+            if span.stop > span.start:
+                self._add_band(span, metric, ladders)
+            else:
+                self._windows.append(Window(*ladders.whole_window(noise)))
             metrics.append(metric)
             progress.update()
         return Design(self._rotation, self._windows, np.array(metrics, np.float32))
@@ -98,14 +103,12 @@ class Designer:
             rows.values, held_back = residuals @ turn, unexplained
         return shares
 
-    def _add_band(self, span: slice, metric: np.ndarray) -> None:
-        rows, levels = self._rows, 1 << self._window_bits
-        book = np.zeros((levels, 0), np.float32)
-        if span.stop > span.start:
-            band = Rows(np.ascontiguousarray(rows.values[:, span]), rows.weights)
-            book, index = kmeans(band, levels, metric[span], self._effort.kmeans_steps, self._rng)
-            kernels.subtract_levels(rows.values, span.start, index, book)
-        self._windows.append(Window(span.start, book))
+    def _add_band(self, span: slice, metric: np.ndarray, ladders: Ladders) -> None:
+        rows, levels = self._rows, (1 << self._window_bits) - ladders.levels_in(span)
+        band = Rows(np.ascontiguousarray(rows.values[:, span]), rows.weights)
+        book, index = kmeans(band, levels, metric[span], self._effort.kmeans_steps, self._rng)
+        kernels.subtract_levels(rows.values, span.start, index, book)
+        self._windows.append(Window(span.start, ladders.extend(span, book)))
 
 
 def _inverse(variances: np.ndarray, noise: float) -> np.ndarray:

@@ -28,7 +28,7 @@ def kmeans(
     index = np.zeros(len(few.values), np.uint8)
     book, totals = few.means(index, 1)
     while len(book) < levels:
-        book = _split(few, book, totals, index, metric, GROWTH * len(book), rng)
+        book = _split(few, book, totals, index, metric, min(GROWTH * len(book), levels), rng)
         index = nearest(few.values, book, metric)
         book, totals = few.means(index, len(book))
     variances = rows.variances() if metric_for else 0
