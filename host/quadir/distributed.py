@@ -1,7 +1,8 @@
 """Row-wise work on Dask: lazily over Dask arrays, or block by block through a scheduler."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from numpy.typing import DTypeLike
@@ -41,9 +42,26 @@ def map_rows(
     )
 
 
+def map_overlapped(
+    function: Callable[[Block], Result], blocks: Iterable[Block]
+) -> Generator[Result, None, None]:
+    """`map`, two blocks at a time, so that one's serial steps run beside the other's work."""
+    from threadpoolctl import threadpool_limits
+
+    # Idle BLAS threads would spin on the cores that the other block needs.
+    with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
+        pending: deque[Future[Result]] = deque()
+        for block in blocks:
+            pending.append(pool.submit(function, block))
+            if len(pending) > 2:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
 def map_blocks(
     function: Callable[[Block], Result], blocks: Iterable[Block], scheduler: str | None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`map`, in order, here or on the workers of the Dask scheduler at an address.
 
     Blocks travel inside their tasks, so workers need no shared disk, and the scheduler can run a

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass, field, replace
 from functools import partial
 from itertools import takewhile
@@ -20,7 +20,7 @@ from quadir import progress
 from quadir.codecs.checks import CHUNK_VALUES
 from quadir.codecs.quality import ALLOWED_MISS_DB, Energies, sketch
 from quadir.codes_file import HEADER_BYTES, CodesHeader, checksum, read_header
-from quadir.distributed import map_blocks
+from quadir.distributed import map_blocks, map_overlapped
 from quadir.readers.lazy import Rows, row_blocks, spread
 from quadir.readers.missing import CompleteRows
 
@@ -174,11 +174,13 @@ def encode_to_file(
         done = _resume(unfinished, fresh, rows)
         resumed_rows = done.header.rows
         blocks = _blocks(rows, resumed_rows)
+        work = partial(_encode_block, codec)
+        encoded = map_blocks(work, blocks, scheduler) if scheduler else map_overlapped(work, blocks)
         unfinished.touch()
-        with unfinished.open("r+b") as stream, progress.bar("Encoding", total, "row") as bar:
+        bar = progress.bar("Encoding", total, "row")
+        with closing(encoded), unfinished.open("r+b") as stream, bar:
             bar.update(resumed_rows)
             stream.truncate(HEADER_BYTES + done.size)
-            encoded = map_blocks(partial(_encode_block, codec), blocks, scheduler)
             for codes, rows_crc32, energies in encoded:
                 stream.seek(HEADER_BYTES + done.size)
                 stream.write(codes.data)

@@ -93,7 +93,7 @@ class Repacker(Gearbox):
         stored = Signal(capacity * self._unit_bits, reset_less=True)
         level = Signal(range(capacity + 1))
         # A comparison would become a carry chain, ahead of logic that reaches every stored bit.
-        is_short = Const((1 << self._given) - 1).bit_select(level, 1)
+        is_short = (Const((1 << self._given) - 1) >> level)[0]
         m.d.comb += [
             self.i.ready.eq(level <= self._fullest_ready),
             self.o.valid.eq(~is_short),

@@ -20,7 +20,7 @@ def encode(codec, tmp_path, monkeypatch):
 
 class Interrupted(np.ndarray):
     def __getitem__(self, rows):
-        if rows.start >= 300:
+        if rows.start >= 500:
             raise KeyboardInterrupt
         return np.asarray(self)[rows]
 

@@ -12,7 +12,7 @@ from quadir.codecs.rates import rates, water_level
 from quadir.codecs.search import Window, nearest
 from quadir.codecs.training.effort import Effort
 from quadir.codecs.training.kmeans import kmeans
-from quadir.codecs.training.ladders import Ladders
+from quadir.codecs.training.ladders import Ladders, ladder_levels
 from quadir.codecs.training.synthesis import Rows
 
 EFFICIENCY = 0.88  # a band's bit does this share of what rate-distortion theory allows
@@ -104,7 +104,8 @@ class Designer:
         return shares
 
     def _add_band(self, span: slice, metric: np.ndarray, ladders: Ladders) -> None:
-        rows, levels = self._rows, (1 << self._window_bits) - ladders.levels_in(span)
+        rows, levels = self._rows, 1 << self._window_bits
+        levels -= ladder_levels(span, levels)
         band = Rows(np.ascontiguousarray(rows.values[:, span]), rows.weights)
         book, index = kmeans(band, levels, metric[span], self._effort.kmeans_steps, self._rng)
         kernels.subtract_levels(rows.values, span.start, index, book)

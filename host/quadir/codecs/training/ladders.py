@@ -12,6 +12,11 @@ BAND_RANGE = (8, 300)  # the least and most of a band's largest step over its sm
 SHRINKAGE = 4  # each ladder is expected to leave no more than this part of an outlier
 
 
+def ladder_levels(span: slice, levels: int) -> int:
+    """How many of a band's last levels are its ladder. 4-bit windows have too few to spare."""
+    return levels // BAND_SHARE if span.stop - span.start <= WIDEST_BAND and levels == 256 else 0
+
+
 class Ladders:
     """Hands out ladders, each to the coordinate that has had fewest."""
 
@@ -22,14 +27,9 @@ class Ladders:
         self._turns = np.zeros(len(peaks))
         self._levels = levels
 
-    def levels_in(self, span: slice) -> int:
-        """How many of a band's levels go to its ladder. 4-bit windows have too few to spare."""
-        narrow = span.stop - span.start <= WIDEST_BAND
-        return self._levels // BAND_SHARE if narrow and self._levels == 256 else 0
-
     def extend(self, span: slice, book: np.ndarray) -> np.ndarray:
         """The band's codebook with a ladder on one of the coordinates that it is finishing."""
-        steps = np.zeros((self.levels_in(span), book.shape[1]), np.float32)
+        steps = np.zeros((ladder_levels(span, self._levels), book.shape[1]), np.float32)
         if len(steps):
             coordinate, top = self._next(slice(span.start, (span.start + span.stop + 1) // 2))
             column = coordinate - span.start

@@ -50,7 +50,7 @@ def _read(file: Path, variable: str) -> Any:
     inner = Path(file.stem).suffix.lower() if suffix in _COMPRESSIONS else suffix
     if inner == ".tar":
         raise ValueError("is an archive; unpack it and name the matrix file inside")
-    if inner in (".npy", ".csv", ".tsv", ".parquet", ".h5"):
+    if inner in (".npy", ".parquet", ".h5"):
         raise ValueError("is no Matrix Market, Harwell-Boeing, SciPy .npz or MATLAB .mat file")
     read = read_harwell_boeing if _HARWELL_BOEING.fullmatch(inner) else read_matrix_market
     opener = _COMPRESSIONS.get(suffix, open)
