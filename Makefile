@@ -11,8 +11,10 @@ models_lookup_on = $(DENSE)
 reconstruction_on = $(dir $(wildcard $(DENSE)/mnist.npz))
 spmv_stream_on = $(MATRICES)
 spmv_solvers_on = $(MATRICES)
+selection_on = $(MATRICES)
+selection_cost_on = $(MATRICES)
 WITH_DATA := compression compression_settings models_linear models_lookup reconstruction \
-	spmv_stream spmv_solvers
+	spmv_stream spmv_solvers selection selection_cost
 WITHOUT_DATA := paper_figure streaming scale spmv_opencl spmv_size simulators cards boards estimates
 
 .PHONY: demo test lint soak bench tools

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from benchmarks.synthesis import synthesise
 from quadir.outputs import write_json
 from quadir_hw.kernel import KernelParams
 from quadir_hw.reconstruct.params import ReconstructParams
@@ -17,7 +18,6 @@ from quadir_hw.verilog import kernel_verilog
 from quadir_hw.weighted_sum.params import WeightedSumParams
 from quadir_platforms.estimates import estimate
 from quadir_platforms.estimates.families import FABRICS
-from quadir_platforms.yosys import synthesise
 
 TARGET = 0.15
 HELD_OUT = {

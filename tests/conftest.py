@@ -13,6 +13,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_adapted_selectors(tmp_path_factory):
+    """What the developer has adapted must neither steer the tests nor be replaced by them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def spectra():
     """600 smooth rows of 24 columns, of which a few directions hold most of the energy."""

@@ -23,9 +23,10 @@ DEBIAN_PACKAGES = ("libxrt1", "libboost-filesystem1.74.0", "tcl8.6", "libtcl8.6"
 LIBRARIES = f"usr/lib/{sysconfig.get_config_var('MULTIARCH')}"
 
 
-def intel_environment(scratch):
-    """The variables under which a new process sees Intel's emulator."""
-    return _only(_installed(INTEL_PACKAGES, _from_pypi) / "lib/libintelocl_emu.so", scratch)
+def intel_environment(scratch, runtime="emulator"):
+    """The variables under which a new process sees Intel's emulator, or its runtime for CPUs."""
+    library = {"emulator": "libintelocl_emu.so", "cpu": "libintelocl.so"}[runtime]
+    return _only(_installed(INTEL_PACKAGES, _from_pypi) / "lib" / library, scratch)
 
 
 def xrt_environment(scratch):

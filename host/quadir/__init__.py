@@ -22,6 +22,7 @@ _HOMES = {
     "read_codes": "codes_file",
     "encode_to_file": "encoding",
     "read_sparse": "sparse.readers",
+    "select_format": "selection",
     "solve": "sparse.solver",
 }
 __all__ = list(_HOMES)

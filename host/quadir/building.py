@@ -39,17 +39,31 @@ def build_project(project: Project, folder: Path, *, run_tools: bool = True) -> 
         raise ValueError(f"{folder} is a file; name a folder to write to")
     try:
         with FileLock(folder / ".lock", blocking=False):
-            # An older design's results must not pass for this one's.
-            for stale in (project.product, REPORT):
-                (folder / stale).unlink(missing_ok=True)
-            with atomic_folder(folder) as scratch:
-                write_texts(scratch, project.files)
+            _write_project(project, folder)
             missing = tuple(tool for tool in project.tools if not tools.find(tool))
             if missing or not run_tools or project.read_report is None:
                 return Build(missing=missing)
+            (folder / project.product).unlink(missing_ok=True)
             return _build(project, folder)
     except Timeout:
         raise RuntimeError(f"another build is using {folder}; choose another folder") from None
+
+
+def _write_project(project: Project, folder: Path) -> None:
+    present = [name for name in project.files if (folder / name).is_file()]
+    if len(present) < len(project.files):
+        for name in project.work_folders:
+            if (folder / name).exists():
+                raise ValueError(f"the tools would delete {folder / name}; choose another folder")
+    # An older design's results must not pass for this one's. Its own may have taken hours.
+    kept = [
+        name for name in present if (folder / name).read_bytes() == project.files[name].encode()
+    ]
+    if len(kept) < len(project.files):
+        (folder / project.product).unlink(missing_ok=True)
+    (folder / REPORT).unlink(missing_ok=True)
+    with atomic_folder(folder) as scratch:
+        write_texts(scratch, project.files)
 
 
 def program_board(project: Project, folder: Path) -> None:
@@ -69,7 +83,7 @@ def _build(project: Project, folder: Path) -> Build:
     def build(kept: Path) -> None:
         nonlocal ran
         ran = True
-        _prepare_webassembly(project.tools)
+        prepare_webassembly(project.tools)
         progress.step(f"Running {', '.join(project.tools)}, with a log in {folder / LOG}")
         before = _files(project, folder)
         _run(project.command, folder, folder / LOG)
@@ -98,7 +112,7 @@ def _files(project: Project, folder: Path) -> dict[Path, int]:
     return {file: file.stat().st_mtime_ns for file in (*folder.iterdir(), *inner) if file.is_file()}
 
 
-def _prepare_webassembly(programs: Sequence[str]) -> None:
+def prepare_webassembly(programs: Sequence[str]) -> None:
     """Each YoWASP tool compiles itself once. Two first runs would overwrite each other's code."""
     for program in programs:
         if program.startswith("yowasp-"):

@@ -71,7 +71,7 @@ def map_blocks(
         yield from map(function, blocks)
         return
     try:
-        from distributed import Client, KilledWorker
+        from distributed import CancelledError, Client, KilledWorker
     except ImportError:
         raise RuntimeError("--scheduler needs Dask: install Quadir's `dask` extra") from None
     import dask
@@ -86,6 +86,8 @@ def map_blocks(
                 except TimeoutError:
                     if not client.nthreads():
                         raise RuntimeError(f"the scheduler {scheduler} has no workers") from None
+                except CancelledError:
+                    raise RuntimeError(f"lost the scheduler {scheduler}") from None
                 except KilledWorker as error:
                     raise RuntimeError(f"Dask workers kept dying on one block: {error}") from None
 

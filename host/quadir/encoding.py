@@ -19,8 +19,10 @@ from numpy.typing import NDArray
 from quadir import progress
 from quadir.codecs.checks import CHUNK_VALUES
 from quadir.codecs.quality import ALLOWED_MISS_DB, Energies, sketch
+from quadir.codecs.storage import load_decoder
 from quadir.codes_file import HEADER_BYTES, CodesHeader, checksum, read_header
 from quadir.distributed import map_blocks, map_overlapped
+from quadir.outputs import prepare_file
 from quadir.readers.lazy import Rows, row_blocks, spread
 from quadir.readers.missing import CompleteRows
 
@@ -121,9 +123,7 @@ def _drifted_accuracy(codec: Codec, rows: Rows, energies: Energies) -> tuple[int
 @contextmanager
 def _sole_writer(path: Path) -> Iterator[Path]:
     """Yield the path of the unfinished file. It survives an interruption, but not bad input."""
-    if path.is_dir():
-        raise ValueError(f"{path} is a folder; name a file to write")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    prepare_file(path)
     unfinished = path.with_name(f"{path.name}.partial")
     lock_path = path.with_name(f".{path.name}.lock")
     try:
@@ -149,14 +149,25 @@ def encode_to_file(
     codec_path: str | os.PathLike[str],
     scheduler: str | None = None,
 ) -> Encoded:
-    """Write the codes of `rows` to `path`, which records that the codec is saved at `codec_path`.
+    """Write the codes of `rows` to `path`, which records that the codec is at `codec_path`.
 
+    The codec is saved there unless it already is; another codec there is refused.
     Work is kept in `PATH.partial` until it is whole; the same call then continues it. Rows that
     miss the codec's `snr_db` by over 1 dB are refused. `scheduler` is a Dask scheduler's address.
     """
     path = Path(path)
     if len(rows) == 0:
         raise ValueError("there are no rows to encode")
+    if hasattr(rows, "columns"):
+        from quadir.codecs.base import as_rows
+
+        rows = as_rows(codec, rows, reset=False)
+    if not Path(codec_path).exists():
+        codec.save(codec_path)
+    elif load_decoder(codec_path).fingerprint != codec.fingerprint:
+        raise ValueError(
+            f"{codec_path} holds another codec; save this one there, or name a new file"
+        )
     relative = Path(os.path.relpath(Path(codec_path).resolve(), path.resolve().parent)).as_posix()
     missing = rows.missing if isinstance(rows, CompleteRows) else np.zeros(0, bool)
     fresh = CodesHeader(

@@ -13,13 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 
+def prepare_file(target: Path) -> None:
+    """Make the file's folder. Only a plain file may be replaced."""
+    if target.exists() and not target.is_file():
+        kind = "a folder" if target.is_dir() else "a device or a pipe"
+        raise ValueError(f"{target} is {kind}; name a file to write")
+    target.parent.mkdir(parents=True, exist_ok=True)
+
+
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
     target = Path(path)
-    if target.is_dir():
-        raise ValueError(f"{target} is a folder; name a file to write")
-    target.parent.mkdir(parents=True, exist_ok=True)
+    prepare_file(target)
     scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
     try:
         yield scratch

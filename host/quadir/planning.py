@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quadir import progress
-from quadir.codecs import Quadir
+from quadir import codecs, progress
 from quadir.codecs.checks import check_integer
 from quadir.reconstruction import RowTables
 from quadir.scoring import MIN_TABLE_BITS, ScoreTables
@@ -224,7 +223,7 @@ class Planner:
         size: dict[str, Any] = {"bits": bits} if bits else {"snr_db": snr_db}
         aim = f"{bits} bits" if bits else f"{snr_db:g} dB"
         progress.step(f"Fitting a codec for {aim} with {window_bits}-bit windows")
-        codec = Quadir(**size, window_bits=window_bits, max_rank=rank, **self._options)
+        codec = codecs.Quadir(**size, window_bits=window_bits, max_rank=rank, **self._options)
         codec.fit(self._rows, weights=self._weights)
         row_bytes = codec.form_.row_bytes
         if self._kernel == "reconstruct":

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from quadir.codecs.decoder import Decoder
+from quadir.codecs.quality import emphasised
 from quadir.scoring import (
     ScaledTables,
     centre_and_reach,
@@ -76,10 +77,9 @@ def _word_bits(codec: Decoder, along_basis: NDArray, along_column: NDArray) -> i
     noise, error = [], []
     for units in (np.ones_like(along_column), codec.emphasis_):
         if units is not None:
-            apply = np.multiply if units.ndim == 1 else np.matmul
-            parts = apply(along_basis, units), units.T * along_column
+            parts = emphasised(along_basis, units), units.T * along_column
             noise.append(np.sqrt(sum(np.square(part).sum() for part in parts) / 12))
-            error.append(np.linalg.norm(apply(codec.error_sketch_, units)))
+            error.append(np.linalg.norm(emphasised(codec.error_sketch_, units)))
     # A sum of `rank` products of two words must fit the kernel's accumulator.
     widest = (OUTPUT_BITS + MAX_SHIFT + 1 - len(along_basis).bit_length()) // 2
     return min(int(least_bits(noise, error).max()), widest)

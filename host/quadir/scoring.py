@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController
 
-from quadir.codecs.checks import as_weights, check_column_order
+from quadir.codecs.checks import as_codes, as_weights, check_column_order
 from quadir.codecs.decoder import Decoder
 from quadir.codecs.form import AdditiveForm
 from quadir_hw.weighted_sum.job import WeightedSumJob
@@ -162,12 +162,7 @@ def fitted_form(codec: Decoder) -> AdditiveForm:
 
 
 def checked_codes(codes: ArrayLike, row_bytes: int) -> NDArray[np.uint8]:
-    """Codes as an (n, row_bytes) array. A memory map is neither copied nor read."""
-    array = np.asarray(codes)
-    if array.dtype != np.uint8:
-        raise ValueError(f"codes must be uint8, as encode returns them, got {array.dtype}")
-    if array.ndim != 2 or array.shape[1] != row_bytes:
-        raise ValueError(f"codes must have shape (rows, {row_bytes}), got {array.shape}")
+    array = as_codes(codes, row_bytes)
     if len(array) == 0:
         raise ValueError("codes are empty: there are 0 rows")
     return array

@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 from quadir_hw.kernel import KernelParams
 from quadir_hw.packet import (
     BLOCK_BYTES,
+    BLOCK_SHIFT,
     STATUS_ERROR_OFFSET,
     WORD_BITS,
     Command,
@@ -17,8 +18,7 @@ from quadir_hw.packet import (
 )
 from quadir_hw.pipeline import count_round, select, split
 from quadir_hw.stream import Buffer, beat
-
-_BLOCK_SHIFT = BLOCK_BYTES.bit_length() - 1
+from quadir_hw.timing import block_beats
 
 
 class Core(wiring.Component):
@@ -64,7 +64,7 @@ class Frame(wiring.Component):
 
     def __init__(self, params: KernelParams, core: Core, commands: Collection[Command]) -> None:
         self._params, self._core, self._commands = params, core, commands
-        self._block_beats = BLOCK_BYTES // params.port_bytes
+        self._block_beats = block_beats(params)
         port = stream.Signature(beat(params.port_bits))
         super().__init__({"i": In(port), "o": Out(port)})
 
@@ -198,13 +198,13 @@ class _RequestReader(wiring.Component):
                 m.d.sync += piece.eq(self.beat.data)
 
         # One less than the blocks after the current one, so that the sign marks the final block.
-        blocks = Signal(signed(WORD_BITS - _BLOCK_SHIFT + 1), reset_less=True)
+        blocks = Signal(signed(WORD_BITS - BLOCK_SHIFT + 1), reset_less=True)
         in_final_block = blocks[-1]
         measuring = Signal()
         m.d.comb += self.has_payload.eq(~in_final_block)
         m.d.sync += [measuring.eq(0), self.parsed.eq(measuring)]
         with m.If(measuring):
-            m.d.sync += blocks.eq((self.payload_bytes - 1).shift_right(_BLOCK_SHIFT))
+            m.d.sync += blocks.eq((self.payload_bytes - 1).shift_right(BLOCK_SHIFT))
         with m.Elif(self.parsed | (moves & ends_block)):
             m.d.sync += blocks.eq(blocks - 1)
 

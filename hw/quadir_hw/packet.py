@@ -13,6 +13,7 @@ from quadir_hw.link import LinkError, Reply, Request
 
 FORMAT_VERSION = 1
 BLOCK_BYTES = 64
+BLOCK_SHIFT = BLOCK_BYTES.bit_length() - 1
 WORD_BITS = 32
 WORD_BYTES = WORD_BITS // 8
 HEADER_ARGUMENTS = 14
@@ -61,6 +62,9 @@ class KernelError(LinkError):
     def __init__(self, code: ErrorCode) -> None:
         super().__init__(f"the kernel refused a request: {_CAUSES[code]} ({code.name})")
         self.code = code
+
+    def __reduce__(self) -> tuple[type, tuple[ErrorCode]]:
+        return type(self), (self.code,)
 
 
 class Status(NamedTuple):

@@ -34,7 +34,7 @@ _PROBES = {
     tools.COMPILER: [["c++", "-std=c++17", "-static-libstdc++", "probe.cpp"]],
     # Verilator 4 does not know --no-timing.
     tools.VERILATOR: [["verilator", "--lint-only", "--no-timing", "-Wno-fatal", "probe.v"]],
-    tools.OPENCL: [[sys.executable, "-c", _OPENCL]],
+    tools.OPENCL: [[sys.executable, "-P", "-c", _OPENCL]],
 }
 
 
@@ -55,10 +55,10 @@ def works(tool: Tool) -> bool:
 
 def ask_on_terminal(question: str) -> bool:
     """Ask a yes-or-no question. With nobody there to answer, the answer is no."""
-    try:
-        return sys.stdin.isatty() and input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
-    except EOFError:
+    if not sys.stdin.isatty():
         return False
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def setup(
@@ -81,6 +81,9 @@ def setup(
             if lacking and install(lacking):
                 sources |= {tool.name: source for tool in lacking}
                 lacking = _not_working(lacking)
+                # Our own folder is searched first, so a broken program there would hide a good one.
+                for program in (program for tool in lacking for program in tool.programs):
+                    (tools.tools_dir() / "bin" / program).unlink(missing_ok=True)
     if lacking:
         raise ToolError(_instructions(lacking))
     return sources

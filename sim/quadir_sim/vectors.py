@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ _BENCH = Path(__file__).with_name("vectors_bench.v")
 
 
 def write_vectors(
-    output: Callable[[str], AbstractContextManager[Path]],
+    folder: Path,
     params: KernelParams,
     requests: Iterable[Request],
     replies: Iterable[NDArray[np.uint8]],
@@ -32,43 +31,37 @@ def write_vectors(
 ) -> dict[str, Any]:
     """Write the packets, the expected replies and a Verilog bench for the module `top`.
 
-    `output(name)` is entered for the path of each file, and all are left together at the end.
     NAME.bin holds the packets end to end. NAME.hex holds a beat on each line, for `$readmemh`:
     one digit for `last`, then the data. Each of `constants`, such as the scores' scales, is
     written in both ways as IEEE doubles, for `$bitstoreal`. Returns the index, vectors.json.
     """
     require_verilog_name(top)
     index: dict[str, Any] = {"version": FORMAT_VERSION, "top": top, **params.describe()}
-    with ExitStack() as files:
+    for name, packets in (("requests", (r.data for r in requests)), ("replies", replies)):
+        sizes = _write_packets(folder / f"{name}.bin", folder / f"{name}.hex", packets, params)
+        index[name] = {"beats": sum(sizes) // params.port_bytes, "packet_bytes": sizes}
+    counts = [len(index[name]["packet_bytes"]) for name in ("requests", "replies")]
+    if not counts[0] == counts[1] > 0:
+        raise ValueError(f"each request needs one reply, got {counts[0]} and {counts[1]}")
 
-        def path(name: str) -> Path:
-            return files.enter_context(output(name))
+    index["constants"] = {}
+    for name, values in (constants or {}).items():
+        doubles = np.asarray(values, "<f8").ravel()
+        index["constants"][name] = doubles.tolist()
+        (folder / f"{name}.bin").write_bytes(doubles.tobytes())
+        (folder / f"{name}.hex").write_text("".join(f"{n:016x}\n" for n in doubles.view("<u8")))
 
-        for name, packets in (("requests", (r.data for r in requests)), ("replies", replies)):
-            sizes = _write_packets(path(f"{name}.bin"), path(f"{name}.hex"), packets, params)
-            index[name] = {"beats": sum(sizes) // params.port_bytes, "packet_bytes": sizes}
-        counts = [len(index[name]["packet_bytes"]) for name in ("requests", "replies")]
-        if not counts[0] == counts[1] > 0:
-            raise ValueError(f"each request needs one reply, got {counts[0]} and {counts[1]}")
-
-        index["constants"] = {}
-        for name, values in (constants or {}).items():
-            doubles = np.asarray(values, "<f8").ravel()
-            index["constants"][name] = doubles.tolist()
-            path(f"{name}.bin").write_bytes(doubles.tobytes())
-            path(f"{name}.hex").write_text("".join(f"{n:016x}\n" for n in doubles.view("<u8")))
-
-        settings = {
-            "TOP": top,
-            "PORT_BITS": params.port_bits,
-            "REQUEST_BEATS": index["requests"]["beats"],
-            "REPLY_BEATS": index["replies"]["beats"],
-            "PATIENCE": PATIENCE_CLOCKS + 4 * params.latency,
-        }
-        path("bench.v").write_text(
-            re.sub(r"@(\w+)@", lambda m: str(settings[m[1]]), _BENCH.read_text())
-        )
-        path("vectors.json").write_text(json.dumps(index, indent=2) + "\n")
+    settings = {
+        "TOP": top,
+        "PORT_BITS": params.port_bits,
+        "REQUEST_BEATS": index["requests"]["beats"],
+        "REPLY_BEATS": index["replies"]["beats"],
+        "PATIENCE": PATIENCE_CLOCKS + 4 * params.latency,
+    }
+    (folder / "bench.v").write_text(
+        re.sub(r"@(\w+)@", lambda m: str(settings[m[1]]), _BENCH.read_text())
+    )
+    (folder / "vectors.json").write_text(json.dumps(index, indent=2) + "\n")
     return index
 
 

@@ -80,3 +80,10 @@ def test_damaged_codes_are_refused(encode, spectra, tmp_path, damage, cause):
     (tmp_path / "out").write_bytes(damage((tmp_path / "out").read_bytes()))
     with pytest.raises(ValueError, match=cause):
         read_codes(tmp_path / "out")
+
+
+def test_the_codec_is_saved_where_the_codes_say_and_no_other_is_replaced(codec, spectra, tmp_path):
+    encode_to_file(codec, spectra, tmp_path / "out", codec_path=tmp_path / "new")
+    assert read_codes(tmp_path / "out")[0].fingerprint == codec.fingerprint
+    with pytest.raises(ValueError, match="holds another codec"):
+        encode_to_file(Quadir(8).fit(spectra), spectra, tmp_path / "b", codec_path=tmp_path / "new")

@@ -1,6 +1,7 @@
 import pytest
 
-from quadir_platforms.yosys import SynthesisError, synthesise
+from benchmarks.synthesis import synthesise
+from quadir_sim.tools import ToolError
 
 DESIGN = """
 module top(input clk, we, input [9:0] at, input [15:0] a, b, output reg [15:0] q, output [31:0] p,
@@ -25,7 +26,7 @@ def test_resources_are_counted(family):
 
 
 def test_bad_input_names_its_cause():
-    with pytest.raises(SynthesisError, match=r"design\.v:1.*syntax error"):
+    with pytest.raises(ToolError, match=r"design\.v:1.*syntax error"):
         synthesise("module top(;", "top", "ecp5")
     with pytest.raises(ValueError, match=r"family must be one of .*'ice40'"):
         synthesise(DESIGN, "top", "ice40")

@@ -6,8 +6,8 @@ import shlex
 from collections import defaultdict
 from dataclasses import replace
 
+from benchmarks.synthesis import run_yosys
 from quadir_hw.link import LinkError
-from quadir_platforms.yosys import run_yosys
 from quadir_sim.design import design_of
 from tests.proofs.battery import Battery
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from quadir_platforms.yosys import cell_models, synthesise
+from benchmarks.synthesis import cell_models, synthesise
 from quadir_sim.design import design_of
 from quadir_sim.links import open_link
 from tests.proofs.battery import TINY

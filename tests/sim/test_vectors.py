@@ -1,5 +1,4 @@
 import json
-from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -12,10 +11,7 @@ from tests.sim.loopback import LoopbackParams, expected_replies, random_requests
 
 
 def write(folder, params, requests, replies, top="mine", **options):
-    def output(name):
-        return nullcontext(folder / name)
-
-    return write_vectors(output, params, requests, replies, top=top, **options)
+    return write_vectors(folder, params, requests, replies, top=top, **options)
 
 
 def run_bench(folder, params, *plusargs):

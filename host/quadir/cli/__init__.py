@@ -25,6 +25,11 @@ COMMANDS = {
     "simulate": "check a kernel's gateware against the golden model",
     "profile": "measure a device's throughput",
     "spmv": "multiply a sparse matrix by a vector, and compare the four formats",
+    "select": "predict the fastest sparse format for a matrix on an OpenCL device",
+    "select adapt": "tune that prediction to a device, in minutes",
+    "select collect": "time the four formats on a corpus of matrices",
+    "select train": "train selectors on those times",
+    "select evaluate": "score selectors on held-out matrices",
     "plan": "choose the bits and the kernel for a board, and name what limits it",
     "build": "take a kernel to a board: a project, and a bitstream where the tools are installed",
     "boards": "list the boards, and how far each has been checked",
@@ -47,11 +52,13 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         description="Compress data, and compute on the compressed stream in generated gateware.",
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
+    if " ".join(argv[:2]) in COMMANDS:
+        argv = [" ".join(argv[:2]), *argv[2:]]
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if argv and argv[0] == name:
-            module = import_module(f"{__name__}.{name}")
+            module = import_module(f"{__name__}.{name.replace(' ', '.')}")
             module.add_arguments(command)
             command.add_argument("--json", action="store_true", help="print the report as JSON")
             command.set_defaults(run=module.run)
@@ -70,8 +77,10 @@ def _execute(argv: Sequence[str]) -> str | None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Unwind on SIGTERM as on Ctrl-C, so that scratch files and simulators are cleaned up.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Unwind as on Ctrl-C, so that scratch files and tools are cleaned up. `nohup` still holds.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:
+            signal.signal(ending, signal.default_int_handler)
     try:
         failure = _execute(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt:

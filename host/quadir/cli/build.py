@@ -64,6 +64,8 @@ def _board(args: argparse.Namespace, name: str | None) -> Board:
         raise ValueError(
             f"{board.name} runs from its {board.clock_mhz:g} MHz oscillator; drop --clock-mhz"
         )
+    if board.flow == "intel" and not args.kernel_only:
+        raise ValueError("Intel's compiler sets the clock itself; drop --clock-mhz")
     return replace(board, clock_mhz=args.clock_mhz)
 
 

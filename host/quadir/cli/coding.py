@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadir import progress
-from quadir.cli.options import given
+from quadir.cli.options import given, whole
 from quadir.cli.outcome import Outcome
 from quadir.codecs import storage
 from quadir.codecs.checks import check_column_order
@@ -64,7 +65,7 @@ def add_fitting_arguments(group: argparse._ArgumentGroup) -> None:
         help="weigh columns in different units equally",
     )
     units.add_argument("--column-weights", metavar="FILE", help="how much each column matters")
-    add("--seed", type=int, metavar="N", help="the same seed gives the same result (0)")
+    add("--seed", type=whole, metavar="N", help="the same seed gives the same result (0)")
 
 
 def add_stored_codes_arguments(parser: argparse.ArgumentParser) -> None:
@@ -133,7 +134,7 @@ def _fit(args: argparse.Namespace, rows: Rows, family: NDArray | None) -> Codec:
     if algorithm == "paper":
         return FixedPointQuadir(**parameters).fit(rows)
     if args.column_weights:
-        parameters["column_weights"] = read_vectors(args.column_weights, rows.shape[1])
+        parameters["column_weights"] = read_column_weights(args, rows.shape[1])
     if vars(args).get("kernel") == "reconstruct":
         parameters.setdefault("max_rank", RECONSTRUCTION_RANK)
     return Quadir(**parameters).fit(rows, weights=family)
@@ -169,8 +170,18 @@ def stored_codes(args: argparse.Namespace, path: Path) -> tuple[StoredCodes, Out
     )
 
 
-def read_weights(args: argparse.Namespace, columns: int) -> NDArray[np.float64] | None:
-    return None if args.weights is None else read_vectors(args.weights, columns)
+def read_weights(
+    args: argparse.Namespace, columns: int, headings: Sequence[str] | None = None
+) -> NDArray[np.float64] | None:
+    """`headings` are a codec's. Without them, those of the data that was read count."""
+    if args.weights is None:
+        return None
+    names = args.headings if headings is None else headings
+    return read_vectors(args.weights, columns, headings=names)
+
+
+def read_column_weights(args: argparse.Namespace, columns: int) -> NDArray[np.float64]:
+    return read_vectors(args.column_weights, columns, headings=args.headings)
 
 
 def _summary(codec: Decoder) -> str:

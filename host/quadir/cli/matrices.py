@@ -27,12 +27,17 @@ def add_product_arguments(group: argparse._ActionsContainer, default_x: str) -> 
     )
 
 
-def read_matrix(path: str) -> tuple[sparse.csr_array, Outcome]:
+def read_matrix(path: str, *, with_x: bool = True) -> tuple[sparse.csr_array, Outcome]:
     from quadir.sparse.readers import read_sparse
+    from quadir.sparse.readers.entries import check_claim
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         matrix = read_sparse(path)
+    try:
+        check_claim(matrix.shape[0], matrix.shape[1], matrix.nnz, with_x=with_x)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
     return matrix, describe_matrix(matrix, path, [str(warning.message) for warning in caught])
 
 

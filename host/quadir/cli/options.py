@@ -14,6 +14,18 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def whole(text: str) -> int:
+    if not text.isdecimal() or int(text) >> 32:
+        raise argparse.ArgumentTypeError(f"expected a whole number below 2**32, got {text!r}")
+    return int(text)
+
+
+def add_seed(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument(
+        "--seed", type=whole, default=0, metavar="N", help=f"the seed of {what} (0)"
+    )
+
+
 def add_out(parser: argparse.ArgumentParser, what: str, default: str) -> None:
     metavar = "FILE" if Path(default).suffix else "DIR"
     parser.add_argument(

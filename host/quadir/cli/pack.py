@@ -2,7 +2,6 @@
 
 import argparse
 import shlex
-from contextlib import nullcontext
 
 from quadir.cli import options
 from quadir.cli.generate import write_design
@@ -23,12 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
+    if args.name in ("bench", "vectors", "results"):
+        raise ValueError(f"--name {args.name} is taken by another file that pack writes")
     workload = chosen_kernel(args).workload(args)
     traffic = (workload if args.rows else workload.shortened(DEFAULT_CYCLES)).traffic()
     with atomic_folder(args.out) as folder:
         top, _ = write_design(folder, workload.params, args.name)
         index = write_vectors(
-            lambda name: nullcontext(folder / name),
+            folder,
             workload.params,
             traffic.requests,
             traffic.replies,

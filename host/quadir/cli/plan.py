@@ -13,7 +13,6 @@ from quadir.cli.kernels import describe_kernel
 from quadir.cli.outcome import Outcome, si
 from quadir.outputs import atomic_folder
 from quadir.planning import MAX_BITS, Plan, Planner, Point
-from quadir.readers import read_vectors
 from quadir.reports.page import Chart, Headline
 from quadir_platforms import fitting, sizing
 from quadir_platforms.cards import CARDS
@@ -156,7 +155,7 @@ def run(args: argparse.Namespace) -> Outcome:
     weights = coding.read_weights(args, rows.shape[1])
     fit = options.given(args, "window_bits", "max_rank", "effort", "vectors", "max_bits")
     if args.standardize or args.column_weights:
-        fit["column_weights"] = args.standardize or read_vectors(args.column_weights, rows.shape[1])
+        fit["column_weights"] = args.standardize or coding.read_column_weights(args, rows.shape[1])
     planner = Planner(
         rows, args.kernel, weights=weights, on_chip=args.on_chip, random_state=args.seed or 0, **fit
     )

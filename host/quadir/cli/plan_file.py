@@ -18,6 +18,8 @@ OPTIONS = {
 }
 # These have a default, so a value that equals it may not have been given.
 _DEFAULTS = {"kernel": "weighted_sum", "port_bits": 512}
+# These would make another codec, so they conflict with a plan that left them out.
+_UNSET = dict.fromkeys(("snr", "codec", "max_rank", "standardize", "column_weights"))
 
 
 class StoredPlan(NamedTuple):
@@ -53,7 +55,7 @@ def apply_plan(args: argparse.Namespace) -> StoredPlan | None:
     if vars(args).get("plan") is None:
         return None
     plan = read_plan(args.plan)
-    for name, value in (plan.options | {"snr": None, "codec": None}).items():
+    for name, value in (_UNSET | plan.options).items():
         given = vars(args).get(name)
         if given in (None, _DEFAULTS.get(name)):
             setattr(args, name, value)

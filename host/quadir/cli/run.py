@@ -10,7 +10,6 @@ from quadir import progress
 from quadir.cli import coding, options
 from quadir.cli.data import DATA_HELP, add_data_arguments, read_data
 from quadir.cli.footprint import describe_footprint
-from quadir.cli.gains import describe_examples, describe_rank_cap, describe_size
 from quadir.cli.generate import write_design
 from quadir.cli.kernels import add_kernel_arguments, chosen_kernel, describe_kernel
 from quadir.cli.kernels.dense import CodedRows, DenseWorkload
@@ -18,7 +17,7 @@ from quadir.cli.kernels.weighted_sum import WeightedSumWorkload
 from quadir.cli.outcome import Outcome
 from quadir.cli.plan_file import add_plan_argument, apply_plan
 from quadir.cli.rates import describe_links
-from quadir.cli.streaming import apply, default_device, stream_to_file
+from quadir.cli.streaming import default_device, stream_to_file
 from quadir.cli.verification import default_simulator, verify
 from quadir.codecs.decoder import Decoder
 from quadir.codes_file import StoredCodes, keep_replaced_codec, open_codes
@@ -26,7 +25,9 @@ from quadir.devices import open_device
 from quadir.devices.base import Device
 from quadir.encoding import encode_to_file
 from quadir.outputs import atomic_folder
-from quadir_sim.tools import missing_tools
+from quadir.readers import split_array_name
+from quadir_sim.links import SIMULATORS
+from quadir_sim.tools import missing_tools, require_tools
 
 CODEC, CODES, RANDOM_WEIGHTS = "codec.quadir", "rows.codes", "random_weights.npy"
 RESULTS = {"weighted_sum": "scores.npy", "reconstruct": "reconstructed.npy"}
@@ -63,8 +64,9 @@ def _stream(workload: DenseWorkload, device: Device, codes: StoredCodes, path: P
 
     def checked(block: NDArray[np.uint8]) -> NDArray[np.float64]:
         nonlocal mismatches
-        results = apply(device, workload.tables, block)
-        mismatches += int(np.count_nonzero(results != apply(golden, workload.tables, block)))
+        results = device.apply(workload.tables, block)
+        if device.name != golden.name:
+            mismatches += int(np.count_nonzero(results != golden.apply(workload.tables, block)))
         return results
 
     with open_device("numpy") as golden:
@@ -106,12 +108,18 @@ def _what_setup_adds() -> Outcome:
 
 
 def run(args: argparse.Namespace) -> Outcome:
+    from quadir.cli.gains import describe_examples, describe_rank_cap, describe_size
+
     apply_plan(args)
     kernel = chosen_kernel(args)
+    simulator = args.simulator or default_simulator()
+    require_tools(simulator)
     options.protect_inputs(args.out / RESULTS[args.kernel], *args.inputs, args.weights)
     rows, outcome = read_data(args)
     weights = coding.read_weights(args, rows.shape[1])
-    with open_device(args.device or default_device()) as device, atomic_folder(args.out) as folder:
+    name = args.device or default_device()
+    port = {"port_bits": args.port_bits} if name in SIMULATORS else {}
+    with open_device(name, **port) as device, atomic_folder(args.out) as folder:
         codec = coding.fit_or_load(args, rows, weights if args.fit_for == "scores" else None)
         codec.save(folder / CODEC)
         progress.step("Encoding")
@@ -138,7 +146,6 @@ def run(args: argparse.Namespace) -> Outcome:
         progress.step("Generating the kernel")
         write_design(folder / "rtl", workload.params, args.name)
         outcome.include(describe_kernel(workload.params))
-        simulator = args.simulator or default_simulator()
         outcome.include(verify(workload, simulator, whole=False, seed=args.seed or 0), "simulation")
         outcome.include(_stream(workload, device, stored, folder / RESULTS[args.kernel]), "stream")
         outcome.include(_projection(workload, outcome.report["raw_bytes_per_row"]))
@@ -146,5 +153,12 @@ def run(args: argparse.Namespace) -> Outcome:
         outcome.save(folder, "Quadir run")
         keep_replaced_codec(args.out / CODEC, codec, replaced_codes=args.out / CODES)
         written = ", ".join(sorted(path.name for path in folder.iterdir()))
+    earlier = args.out / RANDOM_WEIGHTS
+    if (
+        args.weights
+        and earlier.exists()
+        and split_array_name(args.weights)[0].resolve() != earlier.resolve()
+    ):
+        earlier.unlink()  # it would pass for the vector of the new scores
     outcome.lines.append(("Wrote", f"{args.out}: {written}"))
     return outcome

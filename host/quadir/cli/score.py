@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> Outcome:
     options.protect_inputs(args.out, args.codes, args.codec, args.weights)
     stored, outcome = stored_codes(args, args.codes)
     codec = stored.codec
-    weights = read_vectors(args.weights, codec.form_.columns)
+    weights = read_vectors(args.weights, codec.form_.columns, headings=codec.headings_)
     device = args.device or default_device()
     with on_device(device, ScoreTables.from_codec(codec, weights), args.scheduler) as score:
         stream_to_file(score, stored, weights.shape[1:], args.out, args.scheduler)

@@ -2,14 +2,13 @@
 
 import argparse
 import time
-from contextlib import nullcontext
 from pathlib import Path
 
 from quadir.cli import options
 from quadir.cli.kernels import Workload, add_job_arguments, chosen_kernel, describe_kernel
 from quadir.cli.outcome import Outcome
 from quadir.cli.verification import default_simulator, verify
-from quadir.outputs import atomic_path, write_json
+from quadir.outputs import prepare_file, write_json
 from quadir.reports.junit import write_junit
 from quadir_hw.catalogue import identify
 from quadir_sim.design import Design
@@ -37,14 +36,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_job_arguments(parser)
 
 
-def _own_design(args: argparse.Namespace, simulator: str, workload: Workload) -> Design | None:
+def _own_design(
+    args: argparse.Namespace, simulator: str, workload: Workload, waves: Path | None
+) -> Design | None:
     """The user's Verilog, if any. The workload then follows the kernel that is inside it."""
     if bool(args.rtl) != bool(args.top):
         raise ValueError("--rtl and --top go together")
     if not args.rtl:
         return None
     design = Design.from_files(args.rtl, args.top, args.port_bits)
-    with open_link(simulator, design) as link:
+    with open_link(simulator, design, waves=waves) as link:
         found = identify(link)
     if found.kernel != args.kernel:
         raise ValueError(f"{args.top} holds another kernel; pass --kernel {found.kernel}")
@@ -56,12 +57,13 @@ def _simulate(args: argparse.Namespace) -> Outcome:
     waves = (args.out or Path()) / args.waves if args.waves else None
     if waves and waves.suffix != ".vcd":
         raise ValueError(f"--waves takes the name of a .vcd file, got {args.waves}")
+    if waves:
+        prepare_file(waves)
     simulator = args.simulator or default_simulator()
     workload = chosen_kernel(args).workload(args)
-    design = _own_design(args, simulator, workload)
+    design = _own_design(args, simulator, workload, waves)
     whole, seed = args.rows is not None, args.seed or 0
-    with atomic_path(waves) if waves else nullcontext() as scratch:
-        checked = verify(workload, simulator, whole=whole, seed=seed, waves=scratch, design=design)
+    checked = verify(workload, simulator, whole=whole, seed=seed, waves=waves, design=design)
     outcome = workload.description.include(describe_kernel(workload.params))
     outcome.include(checked, "simulation")
     if args.out:

@@ -93,7 +93,7 @@ class _Comparison:
             first = self._parts[0]
             costs = [self._cost(part, format if part is first else "auto") for part in self._parts]
         except PaddingError as error:
-            return {"refused": str(error)}
+            return {"refused": "on gateware, " * (format == self._chosen.format) + str(error)}
         y, cycles = self._y, self._chosen_cycles
         if format != self._chosen.format:
             y = self._device.spmv(self._matrix, format, self._chosen.tol) @ self._x
@@ -125,7 +125,7 @@ def _describe(
     source = "counted on the gateware" if simulated else "from the exact model of the 512-bit unit"
     lines = [
         ("Product", f"x from {args.x}" if args.x else "x is all ones"),
-        ("", f"{chosen} on {device}, tol {args.tol:g}, integer passes: {ran[chosen]['passes']}"),
+        ("", f"{chosen} on {device}, tol {args.tol:g}, integer passes: {ran[fastest]['passes']}"),
         ("Format", "bits/nonzero       cycles  nonzeros/clock  row error  norm error"),
     ]
     for name, entry in formats.items():

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from quadir import progress
 from quadir.codes_file import StoredCodes
 from quadir.devices import open_device
-from quadir.devices.base import Device
 from quadir.devices.portable import BlockWorker
 from quadir.distributed import map_blocks
 from quadir.outputs import write_rows
@@ -28,12 +27,6 @@ def default_device() -> str:
     return "numpy" if missing_tools("opencl") else "opencl"
 
 
-def apply(device: Device, tables: ScoreTables | RowTables, codes: NDArray) -> NDArray:
-    if isinstance(tables, RowTables):
-        return device.decode(tables, codes)
-    return device.score(tables, codes)
-
-
 @contextmanager
 def on_device(
     name: str, tables: ScoreTables | RowTables, scheduler: str | None
@@ -43,7 +36,7 @@ def on_device(
         yield BlockWorker(name, tables)
         return
     with open_device(name) as device:
-        yield partial(apply, device, tables)
+        yield partial(device.apply, tables)
 
 
 def stream_to_file(

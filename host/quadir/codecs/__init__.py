@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-_MODULES = {"Quadir": "windowed", "FixedPointQuadir": "fixed_point", "load": "storage"}
+_MODULES = {"Quadir": "windowed", "FixedPointQuadir": "fixed_point"}
 __all__ = list(_MODULES)
 
 

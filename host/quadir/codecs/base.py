@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from quadir.codecs import storage
-from quadir.codecs.checks import check_finite, chunks
+from quadir.codecs.checks import check_column_order, check_finite, chunks
 from quadir.codecs.decoder import Decoder
 from quadir.codecs.form import AdditiveForm
 from quadir.codecs.quality import Energies, sketch
@@ -72,12 +72,15 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _errors(self, centred: np.ndarray) -> np.ndarray:
         return self.form_.latent(self._encode_centred(centred)) @ self.form_.basis - centred
 
-    def _sample(self, X: Any) -> tuple[Sample, np.random.Generator]:
+    def _begin_fit(self, X: Any) -> tuple[Any, np.random.Generator]:
         if hasattr(self, "form_"):
             del self.form_  # a fit that fails must not leave half of an older one
         rows = as_rows(self, X, reset=True)
         self.headings_ = list(getattr(self, "feature_names_in_", ()))
-        rng = generator(self.random_state)
+        return rows, generator(self.random_state)
+
+    def _sample(self, X: Any) -> tuple[Sample, np.random.Generator]:
+        rows, rng = self._begin_fit(X)
         return draw_sample(rows, rng), rng
 
     def _validate(
@@ -126,6 +129,9 @@ def as_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
         kind = "Complex" if rows.dtype.kind == "c" else "Non-numeric"
         raise ValueError(f"{kind} data not supported: got {rows.dtype}")
     named = hasattr(X, "columns") and not lazy
+    if named and not reset and not hasattr(estimator, "feature_names_in_"):
+        # A codec that was fitted on a file knows that file's headings.
+        check_column_order(getattr(estimator, "headings_", ()), X.columns, "the data has column")
     validate_data(
         estimator, X if named else np.empty((0, shape[1])), reset=reset, skip_check_array=True
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from quadir.codecs.quality import snr_db
+from quadir.codecs.quality import emphasised, snr_db
 from quadir.codecs.sampling import draw_sample, principal_axes
 
 WORD_BITS = (6, 8, 10)
@@ -27,8 +27,7 @@ class RangeScaledPCA:
         self._low, self._range = fitted.min(axis=0), np.ptp(fitted, axis=0)
         self._components = held_back @ axes.T
         if emphasis is not None:
-            apply = np.multiply if emphasis.ndim == 1 else np.matmul
-            axes, held_back = apply(axes, emphasis), apply(held_back, emphasis)
+            axes, held_back = emphasised(axes, emphasis), emphasised(held_back, emphasis)
         self._signal = float(np.sum(held_back**2))
         self._overlaps, self._targets = axes @ axes.T, held_back @ axes.T
 

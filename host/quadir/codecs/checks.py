@@ -78,3 +78,13 @@ def as_weights(weights: ArrayLike, columns: int) -> np.ndarray:
     if not np.isfinite(vectors).all():
         raise ValueError("weights hold NaN or infinity")
     return vectors.astype(np.float64).reshape(columns, -1)
+
+
+def as_codes(codes: ArrayLike, row_bytes: int) -> np.ndarray:
+    """Codes as an (n, row_bytes) array. A memory map is neither copied nor read."""
+    array = np.asarray(codes)
+    if array.dtype != np.uint8:
+        raise ValueError(f"codes must be uint8, as encode returns them, got {array.dtype}")
+    if array.shape[1:] != (row_bytes,):
+        raise ValueError(f"codes must have shape (rows, {row_bytes}), got {array.shape}")
+    return array

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quadir.codecs.checks import as_weights, check_finite, chunks
+from quadir.codecs.checks import as_codes, as_weights, check_finite, chunks
 from quadir.codecs.form import AdditiveForm
 from quadir.codecs.quality import ALLOWED_MISS_DB, Energies
 from quadir.distributed import is_dask_array, map_rows
@@ -59,7 +59,7 @@ class Decoder:
         """uint8 codes (n, row bytes) to float64 rows (n, d)."""
         form = self._fitted_form()
         if is_dask_array(codes):
-            form.check_codes(codes[:0])
+            as_codes(codes[:0], form.row_bytes)
             return map_rows(form.decode, codes, (form.columns,), np.float64)
         return form.decode(codes)
 
@@ -76,7 +76,7 @@ class Decoder:
     def energies(self, rows: ArrayLike, codes: ArrayLike) -> Energies:
         """Compare rows with their codes. Add the results of chunks, then read `snr_db`."""
         form = self._fitted_form()
-        values, packed = np.asarray(rows), form.check_codes(codes)
+        values, packed = np.asarray(rows), as_codes(codes, form.row_bytes)
         if values.shape != (len(packed), form.columns):
             raise ValueError(
                 f"{len(packed)} codes stand for rows of shape {(len(packed), form.columns)}, "

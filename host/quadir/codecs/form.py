@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quadir.codecs.checks import as_weights, check_window_bits, chunks
+from quadir.codecs.checks import as_codes, as_weights, check_window_bits, chunks
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +82,6 @@ class AdditiveForm:
             end += stop - start
             yield slice(start, stop), self.entries[:, end - (stop - start) : end]
 
-    def latent_tables(self) -> np.ndarray:
-        """The codebooks in full: (windows, levels, rank)."""
-        tables = np.zeros((self.windows, self.levels, self.rank))
-        for table, (span, book) in zip(tables, self.codebooks(), strict=True):
-            table[:, span] = book
-        return tables
-
     def tables(self, weights: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Tables (k, windows, levels) and offsets (k,): x̂ @ weights = offset + Σ_w table_w[·]."""
         vectors = as_weights(weights, self.columns)
@@ -96,18 +89,9 @@ class AdditiveForm:
         tables = [latent_weights[:, span] @ book.T for span, book in self.codebooks()]
         return np.stack(tables, axis=1), self.mean @ vectors
 
-    def check_codes(self, codes: ArrayLike) -> np.ndarray:
-        array = np.asarray(codes)
-        if array.dtype != np.uint8 or array.shape[1:] != (self.row_bytes,):
-            raise ValueError(
-                f"codes must be uint8 of shape (rows, {self.row_bytes}), "
-                f"got {array.dtype} of shape {array.shape}"
-            )
-        return array
-
     def latent(self, codes: ArrayLike) -> np.ndarray:
         """The quantised low-dimensional coordinates: (rows, rank)."""
-        packed = self.check_codes(codes)
+        packed = as_codes(codes, self.row_bytes)
         latent = np.zeros((len(packed), self.rank))
         for rows in chunks(len(packed), 8 * self.rank):
             indexes = unpack_windows(packed[rows], self.window_bits).T
@@ -117,7 +101,7 @@ class AdditiveForm:
 
     def decode(self, codes: ArrayLike) -> np.ndarray:
         """Rows (n, d). Masked codes stand for missing rows, and give NaN."""
-        packed = self.check_codes(codes)
+        packed = as_codes(codes, self.row_bytes)
         decoded = np.empty((len(packed), self.columns))
         for rows in chunks(len(packed), self.columns):
             np.matmul(self.latent(packed[rows]), self.basis, out=decoded[rows])

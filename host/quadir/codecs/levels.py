@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
 
-from quadir.codecs.base import Codec, as_rows, generator
+from quadir.codecs.base import Codec, as_rows
 from quadir.codecs.checks import check_finite, check_integer, chunks
 from quadir.codecs.form import AdditiveForm
 from quadir.codecs.sampling import VALIDATION_ROWS, VALIDATION_SHARE, sample_numbers
@@ -45,8 +45,7 @@ class LevelQuantizer(OneToOneFeatureMixin, Codec):
 
     def fit(self, X: Any, y: Any = None) -> "LevelQuantizer":
         check_integer("cells", self.cells, 1, MAX_CELLS)
-        self.__dict__.pop("form_", None)
-        rows, rng = as_rows(self, X, reset=True), generator(self.random_state)
+        rows, rng = self._begin_fit(X)
         numbers = sample_numbers(rows.shape, rng)
         sample = np.asarray(rows[numbers])
         check_finite(sample, numbers)

@@ -51,8 +51,13 @@ class Energies:
         plain = [_energy(centred), _energy(errors)]
         if emphasis is None:
             return cls(*plain, *plain)
-        apply = np.multiply if emphasis.ndim == 1 else np.matmul
-        return cls(_energy(apply(centred, emphasis)), _energy(apply(errors, emphasis)), *plain)
+        signal, error = (_energy(emphasised(part, emphasis)) for part in (centred, errors))
+        return cls(signal, error, *plain)
+
+
+def emphasised(rows: np.ndarray, emphasis: np.ndarray) -> np.ndarray:
+    """Rows times a factor per column (d,), or their scores against weight vectors (d, k)."""
+    return rows * emphasis if emphasis.ndim == 1 else rows @ emphasis
 
 
 def _energy(values: np.ndarray) -> float:

@@ -23,6 +23,8 @@ from quadir_hw.reconstruct.job import ReconstructJob
 from quadir_hw.weighted_sum.job import WeightedSumJob
 
 if TYPE_CHECKING:
+    from scipy import sparse
+
     from quadir.devices.loaded import LoadedMatrix
     from quadir.sparse.linear_operator import SpmvOperator
     from quadir_hw.spmv.job import IntegerMatrix
@@ -91,6 +93,10 @@ class Device(ABC):
         with self.recording():
             return SpmvOperator(self, A, format, tol)
 
+    def suggested_format(self, matrix: sparse.csr_array) -> str:
+        """What `auto` means for a canonical matrix; `auto` again leaves it to `load_matrix`."""
+        return "auto"
+
     @abstractmethod
     def load_matrix(self, matrix: IntegerMatrix, format: str = "auto") -> LoadedMatrix:
         """An integer matrix, made ready for many products."""
@@ -104,6 +110,14 @@ class Device(ABC):
         """`codec.decode(codes)`, in the kernel's fixed point."""
         with self.recording():
             return self.decode(RowTables.from_codec(codec), codes)
+
+    def apply(
+        self, tables: ScoreTables | RowTables, codes: ArrayLike, out: NDArray | None = None
+    ) -> NDArray[np.float64]:
+        """`decode` or `score`, whichever the tables are for."""
+        if isinstance(tables, RowTables):
+            return self.decode(tables, codes, out)
+        return self.score(tables, codes, out)
 
     def decode(
         self, tables: RowTables, codes: ArrayLike, out: NDArray | None = None

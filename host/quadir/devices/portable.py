@@ -24,6 +24,4 @@ class BlockWorker:
             return np.empty((0, self.tables.width))
         # Programs and builds are cached, so opening is cheap, and threads then share nothing.
         with open_device(self.device) as device:
-            if isinstance(self.tables, RowTables):
-                return device.decode(self.tables, codes)
-            return device.score(self.tables, codes)
+            return device.apply(self.tables, codes)

@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, NuSVC
 from sklearn.utils.validation import check_is_fitted
 
+from quadir.codecs.checks import check_column_order
 from quadir.codecs.decoder import Decoder
 from quadir.devices.base import Device
 from quadir.models.running import best_class, run_tables, squeezed
@@ -128,6 +129,8 @@ class LinearModel:
                     raise ValueError(
                         f"column {place} is {ours!r} to the model, but {theirs!r} to the codec"
                     )
+        elif self.column_names is not None:
+            check_column_order(codec.headings_, self.column_names, "the model has column")
         tables = ScoreTables.from_codec(codec, self.weights)
         return replace(tables, offset=tables.offset + self.intercepts)
 

@@ -19,7 +19,13 @@ def run_tables(
         if is_dask_array(codes):
             example = finish(np.zeros((1, tables.width)))
             return map_rows(finish, opened.score(tables, codes), example.shape[1:], example.dtype)
-        return np.concatenate([finish(block) for block in opened.score_blocks(tables, codes)])
+        results = np.concatenate([finish(block) for block in opened.score_blocks(tables, codes)])
+    if not np.ma.is_masked(codes):
+        return results
+    # A missing row scores NaN, which would pass for the first class.
+    mask = np.zeros(results.shape, bool)
+    mask[codes.mask[:, 0]] = True
+    return np.ma.array(results, mask=mask)
 
 
 def squeezed(scores: np.ndarray) -> np.ndarray:

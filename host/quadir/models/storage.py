@@ -1,4 +1,4 @@
-"""The lookup model file: like a codec's, an .npz archive of plain arrays with a JSON header."""
+"""The lookup model file."""
 
 import os
 from dataclasses import fields
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from quadir import archive
 from quadir.codecs import storage as codec_storage
 
 if TYPE_CHECKING:
@@ -31,16 +32,16 @@ def save(model: "LookupModel", path: str | os.PathLike[str]) -> None:
         header["output_shape"] = model.output_shape_
     arrays = {field.name: getattr(model.windows_, field.name) for field in fields(model.windows_)}
     arrays |= {name: getattr(model.tables_, name) for name in _TABLE_ARRAYS}
-    codec_storage.write(path, header, arrays)
+    archive.write(path, header, arrays)
 
 
 def load(path: str | os.PathLike[str]) -> "Codec | LookupModel":
     """Read the codec or lookup model that `save` wrote."""
     formats = {codec_storage.FORMAT: codec_storage.VERSION, FORMAT: VERSION}
-    with codec_storage.opened(path, formats) as (header, arrays):
+    with archive.opened(path, formats, "codec") as (header, arrays):
         if header["format"] == FORMAT:
             return _restore(header, arrays)
-    return codec_storage.load(path)
+        return codec_storage.restore_codec(header, arrays)
 
 
 def _restore(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "LookupModel":

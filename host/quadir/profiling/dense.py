@@ -96,7 +96,7 @@ class _Workload:
         check_integer("rows", rows, 1, MAX_CALL_BYTES // row_traffic)
         distinct = min(rows, max(1, _DISTINCT_BYTES // row_traffic))
         self._distinct = checked_codes(codes, tables.row_bytes)[:distinct]
-        self._expected = self._call(NumpyDevice(), self._distinct, None)
+        self._expected = NumpyDevice().apply(tables, self._distinct)
         self._codes = np.resize(self._distinct, (rows, tables.row_bytes))
 
     def report(self, codec: Decoder, compare: bool, weights: NDArray | None = None) -> Report:
@@ -114,11 +114,6 @@ class _Workload:
                 report |= self._yardsticks(self._opencl, codec, weights, report)
         return report
 
-    def _call(self, device: Device, codes: NDArray, out: NDArray | None) -> NDArray[np.float64]:
-        if isinstance(self._tables, RowTables):
-            return device.decode(self._tables, codes, out)
-        return device.score(self._tables, codes, out)
-
     def _timed(self, codes: NDArray[np.uint8], out: NDArray | None = None) -> Report:
         runs: list[RunStats] = []
 
@@ -132,7 +127,8 @@ class _Workload:
             results.fill(np.nan)
             return int(wrong)
 
-        timing = measure(partial(self._call, self._device, codes, out), self._repeats, check)
+        call = partial(self._device.apply, self._tables, codes, out)
+        timing = measure(call, self._repeats, check)
         last = runs[-1]
         report = timing.report(rows=len(codes), bytes=codes.nbytes, result_bytes=last.bytes_out)
         report["stage_seconds"] = {

@@ -43,14 +43,20 @@ def _datasets(file: h5py.File, matlab: bool) -> Iterator[tuple[str, h5py.Dataset
             yield name, node
 
 
-def _store(dataset: h5py.Dataset, path: Path, spill: Spill) -> Stored:
+def check_stored(dataset: h5py.Dataset) -> None:
+    shape, stored = dataset.shape, dataset.id.get_storage_size()
+    if dataset.nbytes > max(BLOCK_BYTES, MAX_EXPANSION * stored) and not dataset.is_virtual:
+        raise ValueError(f"its array claims shape {shape}, but only {stored:,} bytes are stored")
+
+
+def _store(dataset: h5py.Dataset, spill: Spill) -> Stored:
     shape, dtype = dataset.shape, dataset.dtype
     offset, stored = dataset.id.get_offset(), dataset.id.get_storage_size()
     plain_type = dataset.id.get_type().equal(h5py.h5t.py_create(dtype))
     if offset is not None and stored and plain_type:
-        return Stored(path, offset, dtype, shape)
-    if dataset.nbytes > max(BLOCK_BYTES, MAX_EXPANSION * stored) and not dataset.is_virtual:
-        raise ValueError(f"its array claims shape {shape}, but only {stored:,} bytes are stored")
+        # A link can lead into another file.
+        return Stored(Path(dataset.file.filename), offset, dtype, shape)
+    check_stored(dataset)
     if not shape or 0 in shape:
         return spill.store([np.asarray(dataset[()])], dtype, shape)
     # Whole chunks at a time, so that none is decompressed twice.
@@ -69,7 +75,7 @@ def open_hdf5(path: Path, name: str | None, least_ndim: int, spill: Spill) -> St
                 key: _Array(dataset.shape[::order], dataset.dtype, dataset)
                 for key, dataset in _datasets(file, matlab)
             }
-            array = _store(arrays[choose_array(arrays, name, least_ndim)].dataset, path, spill)
+            array = _store(arrays[choose_array(arrays, name, least_ndim)].dataset, spill)
     except (OSError, KeyError, TypeError, RuntimeError) as error:
         raise ValueError(f"cannot be read as HDF5; it may be truncated ({error})") from None
     return array.transposed() if matlab else array

@@ -92,10 +92,19 @@ def _parse_carefully(
     return values
 
 
+def _is_row(line: str, layout: TextLayout) -> bool:
+    """Where gaps are allowed, a row of empty cells keeps its place, as a missing row."""
+    if not is_blank(line):
+        return True
+    has_cells = layout.gaps_allowed and layout.separator != " " and line.strip(" \r\n\x1a")
+    return bool(has_cells) and len(split(line, layout.separator)) >= layout.width
+
+
 def _parse(
     lines: list[str], first_line: int, layout: TextLayout, columns: Sequence[int]
 ) -> NDArray[np.float64]:
-    plain = [line.rstrip().removesuffix(layout.separator) for line in lines if not is_blank(line)]
+    numbered = [(n, line) for n, line in enumerate(lines, first_line) if _is_row(line, layout)]
+    plain = [line.rstrip().removesuffix(layout.separator) for _, line in numbered]
     if not plain:
         return np.empty((0, len(columns)))
     skipped: dict[Any, Any] = dict.fromkeys(
@@ -105,7 +114,7 @@ def _parse(
         swap = str.maketrans(",.", ".,")
         plain = [line.translate(swap) for line in plain]
     separator = None if layout.separator == " " else layout.separator
-    if not (layout.decimal == separator == ","):
+    if all(plain) and not (layout.decimal == separator == ","):
         with suppress(ValueError):
             table = np.loadtxt(
                 plain,
@@ -118,7 +127,6 @@ def _parse(
             if table.shape == (len(plain), layout.width):
                 return table[:, columns]
     # Cell by cell: this reads digit grouping, and finds the place of any fault.
-    numbered = ((n, line) for n, line in enumerate(lines, first_line) if not is_blank(line))
     return np.array([_parse_carefully(line, n, layout, columns) for n, line in numbered])
 
 

@@ -32,7 +32,7 @@ MISSING = re.compile(r"|na|#?n/a|null|none|\?|-|#[a-z/0]+[!?]|##+", re.IGNORECAS
 class TextLayout:
     separator: str
     decimal: str | None  # None while only whole numbers have been seen
-    first_line: int  # of data, counted from 1
+    first_line: int  # after any title and header, counted from 1
     width: int
     names: list[str]  # empty where there is no header
     sample: list[list[str]]  # the first rows of data, as cells
@@ -133,6 +133,13 @@ def _looks_like_labels(rows: list[list[str]], decimal: str | None) -> bool:
     return bool(ordered[0] and (unlike_the_rest or (len(table) > 8 and apart.mean() > 0.9)))
 
 
+def _uncommented(header: list[str], width: int) -> list[str]:
+    """A header without the `# ` that `numpy.savetxt` puts before it."""
+    if header[0] == "#" and len(header) > width:
+        return header[1:]
+    return [header[0].removeprefix("# "), *header[1:]]
+
+
 def find_layout(
     lines: Sequence[tuple[int, str]], header: bool | None, decimal: str | None
 ) -> TextLayout:
@@ -146,7 +153,9 @@ def find_layout(
     typical = max(rows[len(rows) // 2 :][-20:], key=lambda row: sum(map(_is_number, row)))
     if not any(map(_is_number, typical)):
         raise ValueError(f"holds no numbers; line {lines[-1][0]} is {lines[-1][1].strip()[:60]!r}")
-    first = next(index for index, row in enumerate(rows) if _is_data(row, typical))
+    first = next((index for index, row in enumerate(rows) if _is_data(row, typical)), None)
+    if first is None:
+        raise ValueError("has a header but no rows")
     width = Counter(map(len, rows[first:])).most_common(1)[0][0]
     # A separator that ends every line starts no column.
     while width > 1 and not any(len(row) >= width and row[width - 1] for row in rows[first:]):
@@ -154,7 +163,7 @@ def find_layout(
             break
         width -= 1
     decimal = decimal or decimal_mark(rows[first:], separator)
-    above = rows[first - 1] if first else []
+    above = _uncommented(rows[first - 1], width) if first else []
     has_names = len(above) >= max(width - 1, min(width, 2)) and all(above[1:width])
     top = [row[:width] for row in rows[first : first + 30] if len(row) >= width]
     if not has_names and header is None and _looks_like_labels(top, decimal):
@@ -163,9 +172,10 @@ def find_layout(
             "of numbers; pass --header if it is one, or --no-header if it is data"
         )
     if header and not has_names:
-        first, has_names = first + 1, True
+        above, first, has_names = rows[first], first + 1, True
     if first == len(rows):
         raise ValueError("has a header but no rows")
-    names = rows[first - 1][:width] if has_names else []
+    names = above[:width] if has_names else []
     names = [""] * (width - len(names)) + names if names else []  # R leaves row names unheaded
-    return TextLayout(separator, decimal, lines[first][0], width, names, rows[first:])
+    first_line = lines[first - 1][0] + 1 if first else 1
+    return TextLayout(separator, decimal, first_line, width, names, rows[first:])

@@ -1,11 +1,13 @@
 """Weight vectors and right-hand sides. Their known length settles what a table leaves open."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quadir.codecs.checks import check_column_order
 from quadir.readers.formats import PathLike, is_text, open_array, reading
 from quadir.readers.lazy import Spill
 from quadir.readers.options import ReadOptions
@@ -13,7 +15,9 @@ from quadir.readers.text import is_id_column, is_text_column, open_text, read_la
 from quadir.readers.text_layout import number
 
 
-def _from_text(path: Path, length: int, decimal: str | None) -> NDArray[Any]:
+def _from_text(
+    path: Path, length: int, decimal: str | None, headings: Sequence[str]
+) -> NDArray[Any]:
     layout = read_layout(path, header=False, decimal=decimal)
     pairs = [",".join(row) for row in layout.sample if layout.separator == ","]
     one_number_each = pairs and all(number(pair, ",") is not None for pair in pairs)
@@ -25,7 +29,11 @@ def _from_text(path: Path, length: int, decimal: str | None) -> NDArray[Any]:
     labelled = layout.width > 1 and (
         is_text_column(layout, 0) or (bool(layout.names) and is_id_column(layout, 0))
     )
+    if labelled:
+        check_column_order(headings, (row[0] for row in layout.sample), "it has")
     table = open_text(path, layout, range(labelled, layout.width), Spill()).mapped()
+    if len(table) != length:
+        check_column_order(headings, layout.names[labelled:], "it has")
     # A data frame without column names is saved with a header of 0, 1, ...
     numbered = not layout.names and np.array_equal(table[0], np.arange(table.shape[1]))
     if numbered and len(table) > 1 and (len(table) == length + 1 or table.shape[1] == length):
@@ -33,15 +41,23 @@ def _from_text(path: Path, length: int, decimal: str | None) -> NDArray[Any]:
     return table
 
 
-def read_vectors(path: PathLike, length: int, **options: Any) -> NDArray[np.float64]:
+def read_vectors(
+    path: PathLike,
+    length: int,
+    *,
+    array: str | None = None,
+    decimal: str | None = None,
+    headings: Sequence[str] = (),
+) -> NDArray[np.float64]:
     """Read vectors of a known length, as `(length,)` for one and `(length, k)` for several.
 
-    The file may hold them as columns or as rows; a square table is read as columns. The options
-    are those of `read_rows`.
+    The file may hold them as columns or as rows; a square table is read as columns. `array` and
+    `decimal` are those of `read_rows`. A text table that names its values in another order than
+    `headings` is refused.
     """
-    with reading(path, ReadOptions(**options)) as (file, settings):
+    with reading(path, ReadOptions(array=array, decimal=decimal)) as (file, settings):
         if is_text(file, settings):
-            table = _from_text(file, length, settings.decimal)
+            table = _from_text(file, length, settings.decimal, headings)
         else:
             table = open_array(file, settings, 1, Spill())[0].mapped()
         if table.ndim not in (1, 2) or length not in table.shape or table.size == 0:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 OURS, OTHERS = "#1f6fd0", "#a3adb8"
 
 
-def _axes(**labels: Any) -> tuple[Figure, Axes]:
+def new_axes(**labels: Any) -> tuple[Figure, Axes]:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(5.6, 3.4), layout="constrained")
@@ -26,7 +26,7 @@ def draw_error_against_bits(
     bits: int, snr_db: float, pca_curves: Mapping[int, NDArray], pca_bits: int | None
 ) -> Figure:
     """`pca_curves` has, for each word width, PCA's SNR with 1, 2, 3... components."""
-    figure, axis = _axes(xlabel="bits a row", ylabel="SNR in dB (higher is less error)")
+    figure, axis = new_axes(xlabel="bits a row", ylabel="SNR in dB (higher is less error)")
     most = 2 * max(bits, pca_bits or 2 * bits)
     for (word, curve), style in zip(pca_curves.items(), ("-", "--", ":"), strict=False):
         shown = curve[: max(2, most // word)]
@@ -44,7 +44,7 @@ def draw_bars(names: Sequence[str], series: Mapping[str, Sequence[float]], unit:
     """One or two bars for each name; the first series is the product's."""
     from matplotlib.ticker import EngFormatter
 
-    figure, axis = _axes(xlabel=unit)
+    figure, axis = new_axes(xlabel=unit)
     height = 0.8 / len(series)
     number = EngFormatter()
     for index, ((label, values), colour) in enumerate(
@@ -68,7 +68,7 @@ def draw_bars(names: Sequence[str], series: Mapping[str, Sequence[float]], unit:
 
 def draw_timeline(events: Sequence[Mapping[str, Any]]) -> Figure:
     """Each event has a `stage`, and its `start` and `end` in seconds."""
-    figure, axis = _axes(xlabel="milliseconds")
+    figure, axis = new_axes(xlabel="milliseconds")
     stages = list(dict.fromkeys(event["stage"] for event in events))
     for place, stage in enumerate(stages):
         spans = [(e["start"], e["end"] - e["start"]) for e in events if e["stage"] == stage]

@@ -38,12 +38,20 @@ class SpmvOperator(LinearOperator):
         check_tol(tol)
         source = canonical(matrix)
         super().__init__(np.float64, source.shape)
-        self.device, self.tol, self.nonzeros = device, float(tol), source.nnz
+        self.device, self.tol = device, float(tol)
         self._source, self._asked_format = source, format
         self._transposed: SpmvOperator | None = None
+        try:
+            self._load(device.suggested_format(source) if format == "auto" else format)
+        except PaddingError:
+            if format != "auto":
+                raise
+            self._load("auto")  # rounding split rows, which the suggestion could not foresee
+
+    def _load(self, format: str) -> None:
         self._products = [
-            Product(band, exponent, self.tol, device.load_matrix, "auto" if place else format)
-            for place, (band, exponent) in enumerate(bands(source))
+            Product(band, exponent, self.tol, self.device.load_matrix, "auto" if place else format)
+            for place, (band, exponent) in enumerate(bands(self._source))
         ]
 
     @property

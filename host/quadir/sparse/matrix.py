@@ -8,12 +8,15 @@ from scipy import sparse
 
 MAX_DIMENSION = 1 << 28
 MAX_NONZEROS = 1 << 30
+# Columns take no memory until there is an x, so a matrix that is only read may have more.
+MAX_UNUSED_COLUMNS = (1 << 31) - 2
 
 
-def check_size(rows: int, columns: int, nonzeros: int) -> None:
-    if not (0 <= rows <= MAX_DIMENSION and 0 <= columns <= MAX_DIMENSION):
+def check_size(rows: int, columns: int, nonzeros: int, most_columns: int = MAX_DIMENSION) -> None:
+    if not (0 <= rows <= MAX_DIMENSION and 0 <= columns <= most_columns):
         raise ValueError(
-            f"a matrix may have 0 to {MAX_DIMENSION} rows and columns, got {rows} x {columns}"
+            f"a matrix may have 0 to {MAX_DIMENSION} rows and 0 to {most_columns} columns, "
+            f"got {rows} x {columns}"
         )
     if not 0 <= nonzeros <= MAX_NONZEROS:
         raise ValueError(f"a matrix may have 0 to {MAX_NONZEROS} entries, got {nonzeros}")
@@ -26,19 +29,28 @@ def check_real(dtype: np.dtype, name: str) -> None:
         raise ValueError(f"{name} must hold real numbers, got {dtype}")
 
 
-def canonical(matrix: Any) -> sparse.csr_array:
-    """A float64 CSR copy with sorted 32-bit indexes, duplicates summed and zeros left out."""
+def canonical(
+    matrix: Any, most_columns: int = MAX_DIMENSION, *, copy: bool = True
+) -> sparse.csr_array:
+    """A float64 CSR copy with sorted 32-bit indexes, duplicates summed and zeros left out.
+
+    Without `copy`, it shares the arrays of a matrix that needs no change.
+    """
     source: Any = matrix if sparse.issparse(matrix) else np.asarray(matrix)
     check_real(source.dtype, "the matrix")
     if source.ndim != 2:
         raise ValueError(f"the matrix must have two dimensions, got shape {source.shape}")
     rows, columns = source.shape
     entries = source.nnz if sparse.issparse(source) else int(np.count_nonzero(source))
-    check_size(rows, columns, entries)
+    check_size(rows, columns, entries, most_columns)
     with np.errstate(over="ignore"):
         result = sparse.csr_array(_as_float64(source))
-    result.sum_duplicates()
-    result.eliminate_zeros()
+    if not (result.has_canonical_format and result.data.all()):
+        result = result.copy()
+        result.sum_duplicates()
+        result.eliminate_zeros()
+    elif copy and sparse.issparse(source) and source.format == "csr":
+        result = result.copy()
     if not np.isfinite(result.data).all():
         entry = int(np.argmin(np.isfinite(result.data)))
         row = np.searchsorted(result.indptr, entry, side="right") - 1
@@ -67,11 +79,12 @@ def check_finite(vector: NDArray[np.float64], name: str) -> None:
 
 
 def _as_float64(source: Any) -> Any:
-    """A copy, cast before any duplicates are summed, since a narrow type would wrap."""
+    """Cast before any duplicates are summed, since a narrow type would wrap. CSR is not copied."""
     if not sparse.issparse(source):
         return source.astype(np.float64)
     if source.format in ("csr", "csc", "bsr"):
-        copy = source.copy()
+        arrays = source.data, source.indices, source.indptr
+        copy = type(source)(arrays, shape=source.shape, copy=source.format != "csr")
         # SciPy's conversions trust these indexes, and crash on bad ones.
         copy.check_format(full_check=True)
     else:

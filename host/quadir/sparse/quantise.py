@@ -27,7 +27,7 @@ _SAMPLE_RUNS, _RUN_ENTRIES = 4, 16_384
 
 
 def quantise(source: sparse.csr_array, tol: float = 1e-6) -> Quantised:
-    """Round a canonical matrix so that each row's summed error is within `tol` of its 1-norm.
+    """Round one of `product.bands` so that each row's summed error is within `tol` of its 1-norm.
 
     Below about 2e-8 that takes `refine` too. The default gateware's stream decides between the two
     roundings, whatever device will run the job.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from quadir_hw.packet import ceil_div
 from quadir_platforms.estimates.parts import Parts, Ram
+from quadir_platforms.yosys import RESOURCES
 
 
 class Tile(NamedTuple):
@@ -40,7 +41,7 @@ class Fabric:
 
     def price(self, parts: Parts) -> dict[str, int]:
         parts = replace(parts, logic=parts.logic.copy())
-        used = dict.fromkeys(("luts", "flip_flops", "dsps", "block_rams", "ultra_rams"), 0.0)
+        used = dict.fromkeys(RESOURCES, 0.0)
         for ram, count in parts.rams.items():
             tile = min(self.tiles, key=lambda tile: self._cost(ram, tile))
             stacked = ceil_div(ram.depth, tile.depth)

@@ -62,6 +62,7 @@ class Project:
     `read_report(folder)` reads. Without a reader, timing cannot be checked, so the command is left
     to the user. The product is a bitstream unless `is_bitstream` is false.
     `program`, also run in the folder, loads the board; it is empty where no command can.
+    `work_folders` are those that the command deletes and makes again.
     """
 
     files: Mapping[str, str] = field(repr=False, hash=False)
@@ -70,6 +71,7 @@ class Project:
     product: str
     is_bitstream: bool = True
     program: tuple[str, ...] = ()
+    work_folders: tuple[str, ...] = ()
     read_report: Callable[[Path], Report] | None
 
 

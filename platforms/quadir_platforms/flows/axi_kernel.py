@@ -7,6 +7,7 @@ from quadir_platforms.flows.files import template
 
 VENDOR = "quadir"
 LIBRARY = "RTLKernel"
+WORK_FOLDERS = ("ip", "packaging")
 
 
 def kernel_files(params: KernelParams) -> dict[str, str]:

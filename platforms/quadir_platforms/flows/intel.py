@@ -53,6 +53,7 @@ def project(board: Board, params: KernelParams) -> Project:
         tools=tuple(dict.fromkeys([*(step.split()[0] for step in steps), "aoc"])),
         product=f"{KERNEL_NAME}.aocx",
         program=("aocl", "program", "acl0", f"{KERNEL_NAME}.aocx"),
+        work_folders=(KERNEL_NAME,),
         read_report=read_report,
     )
 

@@ -98,7 +98,7 @@ def project(board: Board, params: KernelParams) -> Project:
     platform = new_class(own.__name__, (own, _WithOptions))()
     try:
         plan = platform.prepare(BoardTop(shell_verilog(board, params)), TOP)
-    except (ResourceError, NotImplementedError) as error:
+    except (ResourceError, NotImplementedError, NameError, AttributeError) as error:
         raise ValueError(f"Amaranth cannot write a project for {board.name}: {error}") from error
     files = {
         name: text if isinstance(text, str) else text.decode() for name, text in plan.files.items()
@@ -112,7 +112,7 @@ def project(board: Board, params: KernelParams) -> Project:
         settings = ("env", *(f"{t.upper().replace('-', '_')}=yowasp-{t}" for t in tools))
         tools = tuple(f"yowasp-{tool}" for tool in tools)
     can_program = type(platform).toolchain_program is not Platform.toolchain_program
-    program = (sys.executable, "-m", uart_boards.__name__, board.platform, str(Path.cwd()))
+    program = (sys.executable, "-P", "-m", uart_boards.__name__, board.platform, str(Path.cwd()))
     return Project(
         files=files,
         command=(*settings, "sh", f"build_{TOP}.sh"),

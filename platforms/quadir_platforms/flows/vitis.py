@@ -11,7 +11,7 @@ from quadir_hw.kernel import KernelParams
 from quadir_hw.shells.card import ARGUMENTS, KERNEL_NAME
 from quadir_hw.shells.vitis.registers import CONTROL_BUS, MEMORY_BUS
 from quadir_platforms.flows import Board, Project, Report
-from quadir_platforms.flows.axi_kernel import LIBRARY, VENDOR, kernel_files
+from quadir_platforms.flows.axi_kernel import LIBRARY, VENDOR, WORK_FOLDERS, kernel_files
 from quadir_platforms.flows.files import ReportFile, template
 
 _KERNEL_CLOCK = r"Type: +DATA\s+Frequency: +([\d.]+) MHz"
@@ -44,6 +44,7 @@ def project(board: Board, params: KernelParams) -> Project:
         command=("sh", "build.sh"),
         tools=("vivado", "v++"),
         product=f"{KERNEL_NAME}.xclbin",
+        work_folders=WORK_FOLDERS,
         read_report=partial(read_report, clock_mhz=clock_mhz),
     )
 

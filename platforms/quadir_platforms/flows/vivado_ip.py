@@ -5,7 +5,7 @@ from functools import partial
 from quadir_hw.kernel import KernelParams
 from quadir_hw.shells.card import KERNEL_NAME
 from quadir_platforms.flows import Board, Project
-from quadir_platforms.flows.axi_kernel import kernel_files
+from quadir_platforms.flows.axi_kernel import WORK_FOLDERS, kernel_files
 from quadir_platforms.flows.files import plain_name, template
 from quadir_platforms.flows.vivado_reports import read_vivado_reports
 
@@ -19,6 +19,7 @@ def project(board: Board, params: KernelParams) -> Project:
         tools=("vivado",),
         product="ip/component.xml",
         is_bitstream=False,
+        work_folders=WORK_FOLDERS,
         read_report=partial(
             read_vivado_reports, timing="timing.rpt", use="use.rpt", clock_mhz=board.clock_mhz
         ),

@@ -101,6 +101,23 @@ def test_a_build_is_read_back_cached_by_content_and_programmed(cli, vendor):
     assert not Path("other/top.bit").exists()
 
 
+def test_a_bitstream_built_by_hand_outlives_the_same_project(cli, vendor):
+    line = f"build --board arty_a7 {SMALL} --project-only --out x"
+    subprocess.run(cli.report(line)["command"], shell=True, check=True)
+    cli.text(line)
+    assert Path("x/top.bit").exists()
+
+
+@pytest.mark.parametrize(("board", "name"), [("arria10_gx", "quadir"), ("alveo_u50", "ip")])
+def test_a_folder_that_the_tools_would_delete_must_be_their_own(cli, board, name):
+    line = f"build --board {board} {SMALL} --out"
+    cli.text(f"{line} own")
+    for folder in (name, f"own/{name}"):
+        Path(folder).mkdir()
+    cli.text(f"{line} own")
+    assert f"would delete {name}" in cli.error(f"{line} .")
+
+
 def test_missed_timing_fails_and_loads_nothing(cli, vendor, monkeypatch):
     monkeypatch.setenv("SLACK", "-2.500")
     assert "reaches 80.0 MHz" in cli.error(f"build --board arty_a7 {SMALL} --program --out x")

@@ -33,6 +33,7 @@ def test_an_snr_gives_the_fewest_bits_and_run_and_build_take_the_choice(cli, spe
 
     run = cli.report("run data.npy --plan quadir-out/plan/plan.json --device numpy --out ran")
     assert (run["snr_db"], run["gateware"]) == (plan["snr_db"], plan["gateware"])
+    assert "conflicts" in cli.error("run data.npy --plan quadir-out/plan --standardize")
     built = cli.report("build --plan quadir-out/plan --project-only")
     assert (built["board"], built["gateware"]) == ("amazon_f1", plan["gateware"])
     assert "--bits 800 conflicts with" in cli.error(

@@ -121,3 +121,10 @@ def test_a_file_name_stays_text_on_the_page(cli):
     page = Path("quadir-out/report.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;é&amp;.npy" in page
     assert "<b>" not in page
+
+
+def test_random_weights_do_not_stay_beside_scores_of_other_weights(cli):
+    line = f"run data.npy --codec codec.quadir {QUICK} --out out"
+    for weights, stays in (("", True), ("out/random_weights.npy", True), ("w.npy", False)):
+        cli.text(f"{line} --weights {weights}" if weights else line)
+        assert Path("out/random_weights.npy").exists() == stays

@@ -109,3 +109,12 @@ def test_profile_checks_what_it_timed(cli):
     stream = cli.report("profile --kernel spmv a.mtx --device opencl")["stream"]
     assert stream["mismatches"] == 0
     assert stream["nonzeros_per_second"] == MATRIX.nnz / stream["seconds"]["median"]
+
+
+def test_a_format_that_only_opencl_accepts_is_run_and_reported(cli):
+    matrix = sp.eye_array(10_000, format="lil")
+    matrix[:16, :200] = 1
+    scipy.io.mmwrite("b.mtx", matrix)
+    report = cli.report("spmv b.mtx --format ell --device opencl --out out")
+    assert report["formats"]["ell"]["refused"].startswith("on gateware")
+    np.testing.assert_array_equal(np.load("out/y.npy"), matrix.sum(axis=1))

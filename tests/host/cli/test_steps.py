@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge, RidgeClassifier
 
 import quadir
 from quadir.cli import COMMANDS, main
@@ -25,7 +26,7 @@ def test_help_and_import_load_no_heavy_library():
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(command, capsys):
     with pytest.raises(SystemExit, match="0"):
-        main([command, "--help"])
+        main([*command.split(), "--help"])
     assert f"quadir {command}" in capsys.readouterr().out
 
 
@@ -157,6 +158,11 @@ def test_devices_and_setup_find_the_tools(cli):
         ("generate --name 2fast", "module name"),
         ("generate --multipliers 4", "needs --kernel reconstruct"),
         ("generate --snr 20", "need rows"),
+        ("fit data.npy --bits 8 --out /dev/null", "a device or a pipe"),
+        ("run absent.npy --name my-top", "module name"),
+        ("run absent.npy --port-bits 100", "port_bits must be one of"),
+        ("pack --name bench", "taken by another file"),
+        ("build --board arria10_gx --clock-mhz 400", "drop --clock-mhz"),
     ],
 )
 def test_mistakes_get_one_line_that_names_the_cause(cli, line, cause):
@@ -180,6 +186,8 @@ def test_missing_rows_are_left_out_of_fitting_and_score_nan_in_place(cli, spectr
     with quadir.open_device("numpy") as device:
         np.testing.assert_array_equal(device.weighted_sum(codec, codes, np.load("w.npy")), expected)
     assert np.isnan(codec.decode(codes)).all(axis=1).sum() == 3
+    classifier = RidgeClassifier().fit(spectra, spectra[:, 0] > 50)
+    np.testing.assert_array_equal(quadir.predict(classifier, codec, codes).mask, codes.mask[:, 0])
 
 
 WRAPPER = """
@@ -204,11 +212,22 @@ def test_a_users_wrapper_is_checked_and_reported_as_junit(cli, ready, failures):
     assert len(suite.findall("testcase/failure")) == int(suite.get("failures")) == failures
 
 
+def test_waves_outlive_a_design_that_hangs_and_an_include_is_refused(cli):
+    cli.text("generate --bits 32 --port-bits 32 --name mine --out .")
+    Path("wrapper.v").write_text(WRAPPER.replace("READY", "1'b0"))
+    line = "simulate rows.codes --rtl mine.v --rtl wrapper.v --top wrapper --port-bits 32 --waves"
+    cli.error(line)
+    assert "s_axis_tvalid" in Path("waves.vcd").read_text()
+    Path("wrapper.v").write_text('`include "mine.v"')
+    assert "name that file first" in cli.error(line)
+
+
 def test_rows_unlike_the_codecs_are_reported_with_their_own_error(cli, spectra):
     np.save("new.npy", 3 * spectra)
     quick = "--port-bits 64 --device numpy --simulator amaranth"
     main_job = cli.report(f"run new.npy --codec codec.quadir --out . {quick}")
-    assert main_job["snr_db"] == main_job["all_rows_snr_db"] < 10
+    assert main_job["snr_db"] == main_job["all_rows_snr_db"]
+    assert abs(main_job["snr_db"] - quadir.load("codec.quadir").snr_db_) > 1
     report = cli.report("score rows.codes --weights w.npy --device numpy")
     errors = np.load("scores.npy") - 3 * spectra @ np.load("w.npy")
     stated = [score["rms_error"] for score in report["scores"]]
@@ -230,6 +249,16 @@ def test_columns_in_another_order_are_refused(cli, spectra):
     cli.text("encode later.csv --codec c --columns a,b,c")
     with quadir.open_device("numpy") as device, pytest.raises(ValueError, match="'c' in place 1"):
         device.weighted_sum(*quadir.read_codes("rows.codes"), frame.iloc[0, ::-1])
+    frame.iloc[0, ::-1].to_csv("w.csv")
+    assert "'c' in place 1" in cli.error("score rows.codes --weights w.csv")
+    backwards = frame.iloc[:, ::-1]
+    for call in (
+        lambda: quadir.load("c").encode(backwards),
+        lambda: quadir.encode_to_file(quadir.load("c"), backwards, "other", codec_path="c"),
+        lambda: quadir.predict(Ridge().fit(backwards, frame.a), *quadir.read_codes("rows.codes")),
+    ):
+        with pytest.raises(ValueError, match="'c' in place 1"):
+            call()
 
 
 @pytest.mark.parametrize(

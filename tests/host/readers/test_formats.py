@@ -165,3 +165,10 @@ def test_empty_cells_and_fill_values_mark_rows_as_missing(tmp_path, kind):
     rows = read_rows(path, missing=-999.9)
     assert np.flatnonzero(rows.missing).tolist() == [0, 7]
     np.testing.assert_array_equal(rows, np.delete(TABLE, [0, 7], axis=0))
+
+
+def test_an_hdf5_link_is_read_from_the_file_that_it_leads_to(tmp_path):
+    save_hdf5(tmp_path / "part.h5", TABLE)
+    with h5py.File(tmp_path / "all.h5", "w") as file:
+        file["X"], file["filler"] = h5py.ExternalLink("part.h5", "group/X"), np.zeros(9999)
+    np.testing.assert_array_equal(read_rows(tmp_path / "all.h5", array="X"), TABLE)

@@ -1,6 +1,7 @@
 import gzip
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -180,3 +181,37 @@ def test_vectors_of_the_wrong_length_or_with_nan_are_refused(save):
         read_vectors(save(lines_of([VECTOR])), 8)
     with pytest.raises(ValueError, match=r"value 2 .* NaN"):
         read_vectors(save(["1.5", "nan", "2"]), 3)
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_numpys_commented_header_names_the_right_columns(tmp_path, delimiter):
+    path, table = tmp_path / "a.txt", np.c_[np.arange(30) % 7, TABLE[:, :2]]
+    np.savetxt(path, table, "%.17g", delimiter, header=delimiter.join("abc"))
+    np.testing.assert_array_equal(read_rows(path, columns=["a", "c"]), table[:, ::2])
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("width", [1, 3])
+def test_a_row_of_empty_cells_keeps_its_place_among_missing_rows(tmp_path, separator, width):
+    frame = pd.DataFrame(TABLE[:, :width], columns=list("abc")[:width])
+    frame.iloc[[0, 7, 29]] = np.nan
+    frame.to_csv(tmp_path / "a.csv", sep=separator, index=False)
+    assert np.flatnonzero(read_rows(tmp_path / "a.csv", missing=np.nan).missing).tolist() == [
+        0,
+        7,
+        29,
+    ]
+    np.testing.assert_array_equal(read_rows(tmp_path / "a.csv"), frame.dropna())
+
+
+@pytest.mark.parametrize("line", [",0,1,2", "# run 7"])
+def test_a_header_alone_is_refused(save, line):
+    with pytest.raises(ValueError, match=r"no rows|no numbers"):
+        read_rows(save([line]))
+
+
+@pytest.mark.parametrize("lines", [["c,3.5", "a,1.5", "b,2.5"], ["c,a,b", "3.5,1.5,2.5"]])
+def test_named_weights_in_another_order_are_refused(save, lines):
+    with pytest.raises(ValueError, match="'c' in place 1"):
+        read_vectors(save(lines), 3, headings=["a", "b", "c"])
+    assert read_vectors(save(lines), 3, headings=["C", "A", "B"]).tolist() == [3.5, 1.5, 2.5]

@@ -103,7 +103,7 @@ def test_a_broken_file_with_one_reading_loads_with_a_note(read, text, note):
         ("coordinate real|1 1 0", "banner must give"),
         ("coordinate quaternion general|1 1 0", "field is 'quaternion'"),
         (REAL + "-1 1 0", "got -1 x 1"),
-        (REAL + "1000000000000 1 1|1 1 1", "rows and columns"),
+        (REAL + "1000000000000 1 1|1 1 1", "a matrix may have"),
         (REAL + "1 1 1000000000000|1 1 1", "entries, got 1000000000000"),
         (REAL + "200000000 1 1|1 1 1", "an entry for every hundred"),
         (REAL + "200000000 1 1000000000|1 1 1", "truncated"),

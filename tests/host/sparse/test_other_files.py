@@ -1,3 +1,4 @@
+import h5py
 import numpy as np
 import pytest
 import scipy.io
@@ -43,6 +44,20 @@ def test_mat(tmp_path, variables, suffix):
     assert not (read_sparse(f"{tmp_path}/a.mat{suffix}") != MATRIX).nnz
 
 
+def test_mat_73(tmp_path):
+    stored, path = MATRIX.tocsc(), tmp_path / "a.mat"
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, factor in (("Problem/A", 1), ("Problem/aux/M", 2)):
+            group = file.create_group(name)
+            group.attrs["MATLAB_sparse"] = np.uint64(MATRIX.shape[0])
+            group["ir"], group["jc"] = np.uint64(stored.indices), np.uint64(stored.indptr)
+            group["data"] = factor * stored.data
+    with path.open("r+b") as stream:
+        stream.write(b"MATLAB 7.3".ljust(124) + b"\0\2IM")
+    assert not (read_sparse(path) != MATRIX).nnz
+    assert not (read_sparse(f"{path}:Problem.aux.M") != 2 * MATRIX).nnz
+
+
 def test_harwell_boeing_as_scipy_writes_it(tmp_path):
     scipy.io.hb_write(tmp_path / "a.rb", MATRIX.tocsc())
     assert not (read_sparse(tmp_path / "a.rb") != MATRIX).nnz
@@ -61,7 +76,7 @@ def test_harwell_boeing_as_fortran_writes_it(tmp_path):
         ("RSA", "RSE", "unassembled"),
         ("RSA", "ISA", "declared integer"),
         ("RSA", "???", "not a Harwell-Boeing file"),
-        ("RSA                        3", "RSA           10000000000000", "rows and columns"),
+        ("RSA                        3", "RSA           10000000000000", "a matrix may have"),
         ("1345", "1435", "column pointers"),
         ("1223", "1224", "row index 4 is out of range"),
         ("25.000", "25,000", "'25,000' among its values"),
@@ -88,10 +103,10 @@ def csr_file(path, **changes):
         ("a.npz", lambda path: csr_file(path, data=[np.inf]), "finite"),
         ("a.npz", lambda path: csr_file(path, data=[1j]), "complex"),
         ("a.npz", lambda path: csr_file(path, data=[None]), "allow_pickle"),
-        ("a.npz", lambda path: csr_file(path, shape=(1, 10**12)), "rows and columns"),
+        ("a.npz", lambda path: csr_file(path, shape=(1, 10**12)), "a matrix may have"),
         ("a.mat", lambda path: scipy.io.savemat(path, {"K": MATRIX, "M": MATRIX}), "FILE.mat:K"),
         ("a.mat", lambda path: scipy.io.savemat(path, {"K": "text"}), "no numeric matrix"),
-        ("a.mat", lambda path: path.write_bytes(b"MATLAB 7.3".ljust(124) + b"\0\2IM"), "v7.3"),
+        ("a.mat", lambda path: path.write_bytes(b"MATLAB 7.3".ljust(124) + b"\0\2IM"), "damaged"),
     ],
 )
 def test_bad_binary_files_are_refused(tmp_path, name, write, message):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from amaranth.back import verilog
 
+from benchmarks.synthesis import synthesise
 from quadir import open_device
 from quadir_hw.weighted_sum.job import WeightedSumJob
 from quadir_hw.weighted_sum.params import WeightedSumParams
@@ -17,7 +18,6 @@ from quadir_platforms.catalogue import find_board
 from quadir_platforms.flows import ReportError, make_project, uart
 from quadir_platforms.flows.nextpnr_reports import read_nextpnr_report
 from quadir_platforms.flows.quartus_reports import read_quartus_reports
-from quadir_platforms.yosys import synthesise
 from quadir_sim.golden.weighted_sum import weighted_sum
 from tests.uart.board import SimulatedBoard, on_icarus
 from tests.vendor_runtimes import tclsh

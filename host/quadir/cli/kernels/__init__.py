@@ -21,7 +21,7 @@ from quadir.cli.coding import add_codec_arguments
 from quadir.cli.data import add_data_arguments
 from quadir.cli.outcome import Outcome
 from quadir.devices.base import Device
-from quadir_hw.kernel import KernelParams
+from quadir_hw.kernel import PORT_WIDTHS, KernelParams
 from quadir_hw.link import Request
 
 KERNELS = ("weighted_sum", "reconstruct", "spmv")
@@ -97,7 +97,15 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_kernel(args: argparse.Namespace) -> ModuleType:
-    """The module of `--kernel`. Another kernel's option is refused, as it would have no effect."""
+    """The module of `--kernel`. Options that cannot serve it are refused before any long work."""
+    if args.port_bits not in PORT_WIDTHS:
+        raise ValueError(f"port_bits must be one of {PORT_WIDTHS}, got {args.port_bits}")
+    if args.kernel == "reconstruct" and args.weights is not None:
+        raise ValueError("--weights does not apply to --kernel reconstruct")
+    if vars(args).get("name") is not None:
+        from quadir_hw.verilog import require_module_name
+
+        require_module_name(args.name)
     for name in set(KERNELS) - {args.kernel}:
         for option in vars(args).get(f"{name}_options", ()):
             if getattr(args, option.dest) != option.default:

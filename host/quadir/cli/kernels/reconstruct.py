@@ -35,8 +35,6 @@ class ReconstructWorkload(DenseWorkload):
     tables: RowTables
 
     def __init__(self, args: argparse.Namespace, source: CodedRows) -> None:
-        if args.weights is not None:
-            raise ValueError("--weights does not apply to --kernel reconstruct")
         super().__init__(source, vars(args).get("rows"))
         self.tables = RowTables.from_codec(source.codec)
         self.row_shape = (self.tables.width,)

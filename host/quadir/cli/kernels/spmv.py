@@ -51,6 +51,7 @@ def _params(args: argparse.Namespace) -> SpmvParams:
 
 class SpmvWorkload(Workload):
     params: SpmvParams
+    _rounded: tuple[object, list[Pass]] | None = None  # a copy may be given another matrix
 
     def __init__(self, args: argparse.Namespace) -> None:
         from quadir.sparse.examples import many_valued
@@ -74,8 +75,10 @@ class SpmvWorkload(Workload):
 
     def passes(self) -> list[tuple[Pass, str]]:
         """Each integer product with its format, which is the user's for the first matrix."""
-        with open_device("numpy") as golden:
-            passes = golden.spmv(self.matrix, tol=self._tol).passes(self.x)
+        if self._rounded is None or self._rounded[0] is not self.matrix:
+            with open_device("numpy") as golden:
+                self._rounded = self.matrix, golden.spmv(self.matrix, tol=self._tol).passes(self.x)
+        passes = self._rounded[1]
         return [(one, self._format if one.part is passes[0].part else "auto") for one in passes]
 
     def compute(self, device: Device) -> NDArray[np.int64]:

@@ -38,7 +38,7 @@ class WeightedSumWorkload(DenseWorkload):
     def __init__(self, args: argparse.Namespace, source: CodedRows) -> None:
         super().__init__(source, vars(args).get("rows"))
         columns = source.codec.form_.columns
-        weights = coding.read_weights(args, columns)
+        weights = coding.read_weights(args, columns, source.codec.headings_)
         if weights is None:
             count = args.vectors or 1
             weights = np.random.default_rng(args.seed or 0).standard_normal((count, columns)).T

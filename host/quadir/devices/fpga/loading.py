@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pyopencl as cl
 
-from quadir.devices.opencl.runtime import OpenCLError, Runtime, runtime_for
+from quadir.devices.opencl.runtime import OpenCLError, Runtime, installed_platforms, runtime_for
 from quadir_hw.link import LinkError
 from quadir_hw.shells.card import ARGUMENTS, KERNEL_NAME
 
@@ -80,10 +80,7 @@ def _read(path: Path) -> tuple[Vendor, bytes]:
 
 
 def _cards(vendor: Vendor) -> list[cl.Device]:
-    try:
-        platforms = cl.get_platforms()
-    except cl.LogicError:  # how the loader reports that it found no runtime
-        return []
+    platforms = installed_platforms()
     return [d for p in platforms if vendor.is_platform(p.name) for d in p.get_devices()]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import pyopencl as cl
@@ -15,13 +15,16 @@ from quadir.devices.base import Device, RunStats
 from quadir.devices.loaded import LoadedMatrix
 from quadir.devices.opencl.reconstruct import ReconstructKernel
 from quadir.devices.opencl.ring import Chunk, InPlaceRing, StagedRing
-from quadir.devices.opencl.runtime import find_device, opencl_errors, runtime_for
+from quadir.devices.opencl.runtime import describe, find_device, opencl_errors, runtime_for
 from quadir.devices.opencl.weighted_sum import WeightedSumKernel
 from quadir.reconstruction import RowTables
 from quadir.scoring import ScoreTables
 from quadir_hw.reconstruct.job import ReconstructJob
 from quadir_hw.spmv.job import IntegerMatrix
 from quadir_hw.weighted_sum.job import WeightedSumJob
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 DEFAULT_CHUNK_BYTES = 32 << 20
 MAX_CHUNK_BYTES = 1 << 30
@@ -64,6 +67,11 @@ class OpenCLDevice(Device):
             self.ring = (StagedRing if self.staged else InPlaceRing)(self.runtime)
         self._loaded: tuple[object, RowKernel] | None = None
 
+    @property
+    def description(self) -> str:
+        """The hardware and its runtime. Unlike `name`, it outlasts the installing of another."""
+        return describe(self.runtime.device)
+
     def page_locked(self, array: NDArray) -> NDArray:
         """A copy that later calls stream from, as codes, or into, as `out`, with no staging."""
         with opencl_errors():
@@ -94,6 +102,11 @@ class OpenCLDevice(Device):
             super().close()
             self._loaded = None
             vars(self).pop("ring", None)
+
+    def suggested_format(self, matrix: sparse.csr_array) -> str:
+        from quadir.selection import choose
+
+        return choose(matrix, self).format
 
     def load_matrix(self, matrix: IntegerMatrix, format: str = "auto") -> LoadedMatrix:
         from quadir.devices.opencl.spmv import OpenCLMatrix

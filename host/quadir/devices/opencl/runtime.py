@@ -6,6 +6,7 @@ import functools
 import os
 import re
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import resources
@@ -37,16 +38,19 @@ def opencl_errors() -> Iterator[None]:
         raise OpenCLError(f"OpenCL failed: {error}") from error
 
 
+def installed_platforms() -> list[cl.Platform]:
+    try:
+        return cl.get_platforms()
+    except cl.LogicError:  # how the loader reports that it found no runtime
+        return []
+
+
 @opencl_errors()
 def installed_devices() -> dict[str, cl.Device]:
     """Every OpenCL device, by its `opencl:P.D` name."""
-    try:
-        platforms = cl.get_platforms()
-    except cl.LogicError:  # how the loader reports that it found no runtime
-        platforms = []
     found = {
         f"opencl:{p}.{d}": device
-        for p, platform in enumerate(platforms)
+        for p, platform in enumerate(installed_platforms())
         for d, device in enumerate(platform.get_devices())
     }
     if not found:
@@ -106,7 +110,9 @@ class Runtime:
         with self._building:
             if key not in self._programs:
                 source = resources.files(package).joinpath(file).read_text(encoding="utf-8")
-                self._programs[key] = cl.Program(self.context, source).build(["-w", *options])
+                # Intel's compiler reports its successes, which PyOpenCL would pass on as warnings.
+                with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+                    self._programs[key] = cl.Program(self.context, source).build(["-w", *options])
         kernels = vars(self._per_thread)
         if (label := repr((key, name))) not in kernels:
             kernels[label] = cl.Kernel(self._programs[key], name)

@@ -13,27 +13,25 @@ from numpy.typing import NDArray
 from quadir.devices.loaded import PADDED_FORMATS, LoadedMatrix, Scaled
 from quadir.devices.opencl.ring import Chunk
 from quadir.devices.opencl.runtime import opencl_errors
-from quadir.devices.opencl.spmv_layouts import BLOCK, SLICE, lay_out
+from quadir.devices.opencl.spmv_layouts import BLOCK, CPU_SLICES, SLICE, lay_out
 from quadir_hw.spmv.job import IntegerMatrix
-from quadir_hw.spmv.packets import estimate
-from quadir_hw.spmv.params import SpmvParams
 
 if TYPE_CHECKING:
     from quadir.devices.opencl.device import OpenCLDevice
 
-_CPU_SLICES = 32
 _MAX_GROUP = 128
 
 
 class OpenCLMatrix(LoadedMatrix):
-    """`auto` means CSR. A staged device, as a GPU is, runs the work-group form of each kernel."""
+    """A staged device, as a GPU is, runs the work-group form of each kernel.
+
+    The selector has its say before a matrix is rounded, so here `auto` means CSR.
+    """
 
     device: OpenCLDevice
 
     def __init__(self, device: OpenCLDevice, matrix: IntegerMatrix, format: str) -> None:
         super().__init__(device, matrix, format)
-        if format in PADDED_FORMATS:
-            estimate(SpmvParams(), matrix, format)  # so that every device refuses the same matrices
         self._format = "csr" if format == "auto" else format
         self._empty, self._bytes = not matrix.nonzeros, 0
         if self._empty:
@@ -47,11 +45,11 @@ class OpenCLMatrix(LoadedMatrix):
             ]
         largest = min(_MAX_GROUP, device.runtime.device.max_work_group_size)
         group = 1 << (largest.bit_length() - 1) if device.staged else 1
-        self._macros = layout.macros | {"GROUP": group, "BLOCK": BLOCK, "RUN": _CPU_SLICES}
+        self._macros = layout.macros | {"GROUP": group, "BLOCK": BLOCK, "RUN": CPU_SLICES}
         groups = layout.parts
         if format in PADDED_FORMATS:
             self._arguments += map(np.uint32, matrix.shape)
-            groups = -(-layout.parts * SLICE // (group if group > 1 else SLICE * _CPU_SLICES))
+            groups = -(-layout.parts * SLICE // (group if group > 1 else SLICE * CPU_SLICES))
         self._sizes = (groups * group,), (group,)
 
     @property

@@ -14,15 +14,21 @@ of its rows, so that a nonzero never costs more than 16 slots.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from quadir.sparse.rounding import compiled
 from quadir_hw.spmv.job import IntegerMatrix
+from quadir_hw.spmv.packets import estimate
+from quadir_hw.spmv.params import SpmvParams
 
 BLOCK = 2048
 SLICE = 16
-_ABREAST = 8
-_ORDERED_ENTRIES = 16_384
+ABREAST = 8
+ORDERED_ENTRIES = 16_384
+CPU_SLICES = 32  # to a work-item
+# Slots for each nonzero, or each row if those are more, up to which a format is never refused.
+# Past them, it hardly ever beats CSR.
+FREE_PADDING = {"dia": 6, "ell": 3}
 
 
 class Layout(NamedTuple):
@@ -31,6 +37,12 @@ class Layout(NamedTuple):
     arrays: list[NDArray]
     macros: dict[str, object]
     parts: int
+
+
+def _check_padding(matrix: IntegerMatrix, format: str, slots: int) -> None:
+    """Slices pad less than the gateware does. Where even they pad much, its limit decides."""
+    if slots > FREE_PADDING[format] * max(matrix.nonzeros, matrix.shape[0]):
+        estimate(SpmvParams(), matrix, format)
 
 
 def lay_out(matrix: IntegerMatrix, format: str, *, cpu: bool) -> Layout:
@@ -44,6 +56,7 @@ def lay_out(matrix: IntegerMatrix, format: str, *, cpu: bool) -> Layout:
     }
     if format == "dia":
         starts, offsets, slots = _diagonal_slots(indptr, indices, matrix.shape[1])
+        _check_padding(matrix, format, SLICE * len(offsets))
         lines = _scattered(values, slots, SLICE * len(offsets))
         return Layout([starts, offsets, lines], macros, len(starts) - 1)
 
@@ -52,7 +65,7 @@ def lay_out(matrix: IntegerMatrix, format: str, *, cpu: bool) -> Layout:
     if format == "ell":
         cuts = np.r_[0:rows:SLICE, rows]
     else:
-        cuts = _cut_blocks(indptr, _ORDERED_ENTRIES if ordered else BLOCK)
+        cuts = cut_blocks(indptr, ORDERED_ENTRIES if ordered else BLOCK)
     bases, columns = _rebased(indptr[cuts], indices)
     if columns.max(initial=0) < 1 << 16:
         columns = columns.astype(np.uint16)
@@ -60,6 +73,7 @@ def lay_out(matrix: IntegerMatrix, format: str, *, cpu: bool) -> Layout:
         macros["COLUMN"] = "uint"
     if format == "ell":
         starts, slots = _ell_slots(indptr)
+        _check_padding(matrix, format, SLICE * int(starts[-1]))
         padded = [_scattered(array, slots, SLICE * int(starts[-1])) for array in (columns, values)]
         return Layout([starts, bases, *padded], macros, len(cuts) - 1)
 
@@ -90,8 +104,8 @@ def _scattered(entries: NDArray, slots: NDArray[np.int64], size: int) -> NDArray
     return padded
 
 
-@njit(cache=True)
-def _cut_blocks(indptr: NDArray[np.int32], entries: int) -> NDArray[np.int64]:
+@compiled
+def cut_blocks(indptr: NDArray[np.int32], entries: int) -> NDArray[np.int64]:
     """The first row of each block, and then the number of rows."""
     cuts, rows = [0], len(indptr) - 1
     for row in range(1, rows):
@@ -101,7 +115,7 @@ def _cut_blocks(indptr: NDArray[np.int32], entries: int) -> NDArray[np.int64]:
     return np.array(cuts)
 
 
-@njit(cache=True)
+@compiled
 def _rebased(firsts: NDArray[np.int32], indices: NDArray[np.int32]) -> tuple[NDArray, NDArray]:
     """The least column between each two of `firsts`, and every column less its base."""
     bases, columns = np.zeros(len(firsts), np.int32), np.empty(len(indices), np.uint32)
@@ -113,7 +127,7 @@ def _rebased(firsts: NDArray[np.int32], indices: NDArray[np.int32]) -> tuple[NDA
     return bases, columns
 
 
-@njit(cache=True)
+@compiled
 def _order_rows(
     indptr: NDArray[np.int32], cuts: NDArray[np.int64], sources: NDArray[np.int32]
 ) -> tuple[NDArray[np.uint16], NDArray[np.int32], NDArray[np.int32]]:
@@ -136,7 +150,7 @@ def _order_rows(
                 stop += 1
             runs[count, 0], runs[count, 1], count = length, stop - at, count + 1
             while at < stop:
-                lanes = _ABREAST if stop - at >= _ABREAST else 1
+                lanes = ABREAST if stop - at >= ABREAST else 1
                 for lane in range(lanes):
                     start = starts[rows[at + lane]]
                     for k in range(length):
@@ -155,7 +169,7 @@ def _ell_slots(indptr: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np
     return starts.astype(np.int32), firsts.repeat(lengths) + SLICE * np.arange(indptr[-1])
 
 
-@njit(cache=True)
+@compiled
 def _diagonal_slots(
     indptr: NDArray[np.int32], indices: NDArray[np.int32], width: int
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:

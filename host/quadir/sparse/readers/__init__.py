@@ -11,7 +11,7 @@ from typing import Any
 
 from scipy import sparse
 
-from quadir.sparse.matrix import canonical
+from quadir.sparse.matrix import MAX_UNUSED_COLUMNS, canonical
 from quadir.sparse.readers.binary import read_mat, read_npz
 from quadir.sparse.readers.entries import check_claim
 from quadir.sparse.readers.harwell_boeing import read_harwell_boeing
@@ -35,7 +35,7 @@ def read_sparse(path: str | os.PathLike[str]) -> sparse.csr_array:
         matrix = _read(Path(name), variable)
         if matrix.ndim == 2:
             check_claim(matrix.shape[0], matrix.shape[1], matrix.size)
-        return canonical(matrix)
+        return canonical(matrix, MAX_UNUSED_COLUMNS, copy=False)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 

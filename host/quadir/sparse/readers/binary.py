@@ -1,4 +1,4 @@
-"""SciPy's `.npz` and MATLAB's `.mat`, through SciPy."""
+"""SciPy's `.npz` and MATLAB's `.mat`, through SciPy and, for v7.3, h5py."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,9 +29,9 @@ def read_mat(stream: IO[bytes], variable: str) -> Any:
     """The named variable; else SuiteSparse's `Problem.A`, or the only matrix, sparse first."""
     with _damage("a MATLAB file"):
         is_hdf5 = io.matlab.matfile_version(stream)[0] == 2
-        contents = {} if is_hdf5 else io.loadmat(stream, spmatrix=False)
-    if is_hdf5:
-        raise ValueError("is a MATLAB v7.3 file; save it again with save(..., '-v7')")
+        contents = _hdf5_sparse(stream) if is_hdf5 else io.loadmat(stream, spmatrix=False)
+    if is_hdf5 and not contents:
+        raise ValueError("holds no sparse matrix; in MATLAB, save sparse(A)")
     found = dict(pair for name, value in contents.items() for pair in _matrices(name, value))
     listing = ", ".join(f"{name} {value.shape}" for name, value in found.items()) or "none"
     if variable:
@@ -52,6 +52,34 @@ def read_mat(stream: IO[bytes], variable: str) -> Any:
             f"as in FILE.mat:{candidates[0]}"
         )
     return found[candidates[0]]
+
+
+def _hdf5_sparse(stream: IO[bytes]) -> dict[str, sparse.csc_array]:
+    """The sparse matrices of a v7.3 file, each a group of CSC arrays that knows its rows."""
+    import h5py
+
+    from quadir.readers.hdf5 import check_stored
+
+    def whole(group: h5py.Group, name: str) -> np.ndarray:
+        if name not in group:  # as in a matrix of zeros
+            return np.zeros(0)
+        check_stored(group[name])
+        return group[name][()].ravel()
+
+    found = {}
+
+    def visit(name: str, node: Any) -> None:
+        if "MATLAB_sparse" in node.attrs and not name.startswith("#"):
+            starts, rows = (whole(node, part).astype(np.int64) for part in ("jc", "ir"))
+            values = whole(node, "data")
+            if values.dtype.names:
+                values = values["real"] + 1j * values["imag"]
+            shape = int(node.attrs["MATLAB_sparse"]), len(starts) - 1
+            found[name.replace("/", ".")] = sparse.csc_array((values, rows, starts), shape=shape)
+
+    with h5py.File(stream, "r") as file:
+        file.visititems(visit)
+    return found
 
 
 def _matrices(name: str, value: Any) -> Iterator[tuple[str, Any]]:

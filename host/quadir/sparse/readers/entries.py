@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from quadir.sparse.matrix import check_size
+from quadir.sparse.matrix import MAX_UNUSED_COLUMNS, check_size
 
 # Past this many rows or columns, a file must hold an entry for every hundred of them.
 _FREE_DIMENSION = 1 << 24
 
 
-def check_claim(rows: int, columns: int, entries: int) -> None:
-    """Refuse a header that would have a small file fill memory."""
-    check_size(rows, columns, entries)
-    if max(rows, columns) > max(_FREE_DIMENSION, 100 * entries):
+def check_claim(rows: int, columns: int, entries: int, *, with_x: bool = False) -> None:
+    """Refuse a header that would have a small file fill memory. Columns do so only through x."""
+    check_size(rows, columns, entries, MAX_UNUSED_COLUMNS)
+    if max(rows, columns * with_x) > max(_FREE_DIMENSION, 100 * entries):
         raise ValueError(
             f"claims {rows} x {columns} with {entries} entries; past {_FREE_DIMENSION} rows or "
             "columns, a file must have an entry for every hundred"

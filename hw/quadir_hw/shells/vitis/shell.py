@@ -5,15 +5,13 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from quadir_hw.kernel import KernelParams
-from quadir_hw.packet import BLOCK_BYTES
+from quadir_hw.packet import BLOCK_BYTES, BLOCK_SHIFT
 from quadir_hw.pipeline import count_round, delayed, select, split
 from quadir_hw.shells.card import Fault
 from quadir_hw.shells.vitis import axi
 from quadir_hw.shells.vitis.bursts import BurstReader, BurstWriter
 from quadir_hw.shells.vitis.control import ARGUMENT_LAYOUT, Control
 from quadir_hw.shells.vitis.registers import CONTROL_BUS, MEMORY_BUS
-
-_BLOCK_SHIFT = BLOCK_BYTES.bit_length() - 1
 
 
 class VitisShell(wiring.Component):
@@ -96,7 +94,7 @@ class VitisShell(wiring.Component):
                 m.next = "CHECK"
             with m.State("CHECK"):
                 sizes = launch.request_bytes, launch.reply_limit
-                odd = Cat(value[:_BLOCK_SHIFT] for value in (launch.request, launch.reply, *sizes))
+                odd = Cat(value[:BLOCK_SHIFT] for value in (launch.request, launch.reply, *sizes))
                 m.d.sync += [reply_bytes.eq(0), final_place.eq(launch.reply_limit - port_bytes)]
                 with m.If(odd.any() | (sizes[0] == 0) | (sizes[1] == 0)):
                     m.d.sync += flag(Fault.BAD_ARGUMENT).eq(1)
