@@ -92,12 +92,14 @@ class AdditiveForm:
     def latent(self, codes: ArrayLike) -> np.ndarray:
         """The quantised low-dimensional coordinates: (rows, rank)."""
         packed = as_codes(codes, self.row_bytes)
-        latent = np.zeros((len(packed), self.rank))
-        for rows in chunks(len(packed), 8 * self.rank):
-            indexes = unpack_windows(packed[rows], self.window_bits).T
-            for index, (span, book) in zip(indexes, self.codebooks(), strict=True):
-                latent[rows, span] += book[index]
-        return latent
+        # A coordinate to a line, since most windows touch only a few coordinates of each row.
+        latent = np.zeros((self.rank, len(packed)))
+        books = [(span, np.ascontiguousarray(book.T)) for span, book in self.codebooks()]
+        for rows in chunks(len(packed), 2 * self.rank):
+            indexes = unpack_windows(packed[rows], self.window_bits).T.astype(np.intp, order="C")
+            for index, (span, book) in zip(indexes, books, strict=True):
+                latent[span, rows] += book.take(index, axis=1, mode="clip")
+        return latent.T
 
     def decode(self, codes: ArrayLike) -> np.ndarray:
         """Rows (n, d). Masked codes stand for missing rows, and give NaN."""

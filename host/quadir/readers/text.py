@@ -84,10 +84,9 @@ def _parse_carefully(
         elif value is None:
             fault = f"{cells[column][:40]!r} is not a number" if cells[column] else "is empty"
             gaps = ", or such rows with --missing nan" if MISSING.fullmatch(cells[column]) else ""
-            raise ValueError(
-                f"line {line_number}, {column_label(column, layout.names)}: {fault}. Correct it, "
-                f"or leave the column out with --drop-columns {column + 1}{gaps}"
-            )
+            advice = f". Correct it, or leave the column out with --drop-columns {column + 1}{gaps}"
+            place = f"line {line_number}, {column_label(column, layout.names)}"
+            raise ValueError(f"{place}: {fault}{advice * layout.has_options}")
         values.append(value)
     return values
 

@@ -37,6 +37,7 @@ class TextLayout:
     names: list[str]  # empty where there is no header
     sample: list[list[str]]  # the first rows of data, as cells
     gaps_allowed: bool = False  # whether an empty cell, or one such as NA, reads as NaN
+    has_options: bool = True  # whether columns and rows can be left out, as those of weights cannot
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -116,6 +117,19 @@ def _is_data(row: list[str], typical: list[str]) -> bool:
     return words < numbers or (words == numbers and len(row) == len(typical) and all(cells))
 
 
+def _first_data_row(rows: list[list[str]], typical: list[str]) -> int:
+    """A line with only gaps where numbers belong is data, unless a header is still to come."""
+    numeric = (
+        n for n, row in enumerate(rows) if any(map(_is_number, row)) and _is_data(row, typical)
+    )
+    first = next(numeric, None)
+    if first is None:
+        raise ValueError("has a header but no rows")
+    while first and _is_data(rows[first - 1], typical):
+        first -= 1
+    return first
+
+
 def _looks_like_labels(rows: list[list[str]], decimal: str | None) -> bool:
     """Whether the first row steps along its columns, as wavelengths do, unlike those below."""
     table = np.array([[number(cell, decimal) for cell in row] for row in rows], dtype=float)
@@ -153,9 +167,7 @@ def find_layout(
     typical = max(rows[len(rows) // 2 :][-20:], key=lambda row: sum(map(_is_number, row)))
     if not any(map(_is_number, typical)):
         raise ValueError(f"holds no numbers; line {lines[-1][0]} is {lines[-1][1].strip()[:60]!r}")
-    first = next((index for index, row in enumerate(rows) if _is_data(row, typical)), None)
-    if first is None:
-        raise ValueError("has a header but no rows")
+    first = _first_data_row(rows, typical)
     width = Counter(map(len, rows[first:])).most_common(1)[0][0]
     # A separator that ends every line starts no column.
     while width > 1 and not any(len(row) >= width and row[width - 1] for row in rows[first:]):

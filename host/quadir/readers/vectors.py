@@ -1,6 +1,7 @@
 """Weight vectors and right-hand sides. Their known length settles what a table leaves open."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,14 +27,16 @@ def _from_text(
             "each line may be one number with a decimal comma, or two whole numbers; "
             "use decimal points, or separate columns with semicolons"
         )
-    labelled = layout.width > 1 and (
-        is_text_column(layout, 0) or (bool(layout.names) and is_id_column(layout, 0))
-    )
-    if labelled:
-        check_column_order(headings, (row[0] for row in layout.sample), "it has")
-    table = open_text(path, layout, range(labelled, layout.width), Spill()).mapped()
-    if len(table) != length:
-        check_column_order(headings, layout.names[labelled:], "it has")
+    texts = [column for column in range(layout.width) if is_text_column(layout, column)]
+    indexed = layout.width > 1 and bool(layout.names) and is_id_column(layout, 0)
+    columns = [column for column in range(indexed, layout.width) if column not in texts] or [0]
+    for column in texts:
+        check_column_order(
+            headings, (row[column] for row in layout.sample if row[column:]), "it has"
+        )
+    table = open_text(path, replace(layout, has_options=False), columns, Spill()).mapped()
+    if layout.names and len(table) != length:
+        check_column_order(headings, (layout.names[column] for column in columns), "it has")
     # A data frame without column names is saved with a header of 0, 1, ...
     numbered = not layout.names and np.array_equal(table[0], np.arange(table.shape[1]))
     if numbered and len(table) > 1 and (len(table) == length + 1 or table.shape[1] == length):

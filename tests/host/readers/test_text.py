@@ -158,6 +158,8 @@ VECTOR = TABLE[0]
         ["0", *lines_of(VECTOR[:, None])],
         lines_of([range(9), VECTOR]),
         [f"band {n},{value}" for n, value in enumerate(VECTOR)],
+        ["Filter bank,", "name,weight", *(f"band {n},{value}" for n, value in enumerate(VECTOR))],
+        ["weight,note", *(f"{value},checked" for value in VECTOR)],
         [",weight", *(f"{n},{value}" for n, value in enumerate(VECTOR))],
         [",0", *(f"{n},{value}" for n, value in enumerate(VECTOR))],
     ],

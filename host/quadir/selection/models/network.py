@@ -45,12 +45,12 @@ class FeatureNetwork(Selector):
 
     def evolve(self, labels: Labels, device: str, how: str, seed: int = 0) -> Self:
         inputs, losses = self._scaled(labels.features), _losses(labels)
-        members = [
-            _refit_top(inputs, losses, member)
-            if how == "top"
-            else _train(inputs, losses, _FURTHER, (seed, n), member)
-            for n, member in enumerate(self._members)
-        ]
+        # With the top fitted first, its errors do not wreck what the lower layers know.
+        members = [_refit_top(inputs, losses, member) for member in self._members]
+        if how == "continuous":
+            members = [
+                _train(inputs, losses, _FURTHER, (seed, n), m) for n, m in enumerate(members)
+            ]
         return self._with(members, labels, device)
 
     def _chances(self, inputs: NDArray) -> NDArray:
