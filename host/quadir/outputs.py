@@ -7,9 +7,10 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
 
@@ -45,14 +46,24 @@ def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         with tempfile.TemporaryDirectory(prefix=".", dir=target) as scratch:
             yield Path(scratch)
-            for file in sorted(Path(scratch).rglob("*")):
+            _move_files(Path(scratch), target)
+    finally:
+        if is_new and not any(target.iterdir()):
+            target.rmdir()
+
+
+def _move_files(scratch: Path, target: Path) -> None:
+    """Under a lock, so that two commands that end together do not leave a mixture."""
+    lock_path = target / ".moving.lock"
+    with FileLock(lock_path):
+        try:
+            for file in sorted(scratch.rglob("*")):
                 if file.is_file():
                     destination = target / file.relative_to(scratch)
                     destination.parent.mkdir(parents=True, exist_ok=True)
                     file.replace(destination)
-    finally:
-        if is_new and not any(target.iterdir()):
-            target.rmdir()
+        finally:
+            lock_path.unlink(missing_ok=True)
 
 
 def write_texts(folder: Path, files: Mapping[str, str]) -> None:
@@ -77,10 +88,19 @@ def write_rows(
     with atomic_path(path) as scratch, scratch.open("wb") as stream:
         for index, block in enumerate(blocks):
             if suffix != ".npy":
-                digits = "%.9g" if block.dtype == np.float32 else "%.17g"
-                np.savetxt(stream, block, digits, "," if suffix == ".csv" else "\t")
+                _write_text(stream, block, "," if suffix == ".csv" else "\t")
                 continue
             if index == 0:
                 header = {"descr": block.dtype.str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(stream, header)
             stream.write(np.ascontiguousarray(block).data)
+
+
+def _write_text(stream: IO[bytes], block: NDArray[Any], separator: str) -> None:
+    """Each number in the fewest digits that read back to it."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    columns = list(np.ascontiguousarray(block.reshape(len(block), -1).T))
+    table = pa.table(columns, names=[""] * len(columns))
+    csv.write_csv(table, stream, csv.WriteOptions(include_header=False, delimiter=separator))

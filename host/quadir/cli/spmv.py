@@ -123,9 +123,11 @@ def _describe(
     ran = {name: entry for name, entry in formats.items() if "refused" not in entry}
     fastest = min(ran, key=lambda name: (ran[name]["cycles"], ran[name]["stream_bytes"]))
     source = "counted on the gateware" if simulated else "from the exact model of the 512-bit unit"
+    learned = args.format == "auto" and device.startswith("opencl")
     lines = [
         ("Product", f"x from {args.x}" if args.x else "x is all ones"),
         ("", f"{chosen} on {device}, tol {args.tol:g}, integer passes: {ran[fastest]['passes']}"),
+        *[("", "that is `quadir select`'s pick for OpenCL; the table is for gateware")] * learned,
         ("Format", "bits/nonzero       cycles  nonzeros/clock  row error  norm error"),
     ]
     for name, entry in formats.items():

@@ -46,15 +46,16 @@ def draw_bars(names: Sequence[str], series: Mapping[str, Sequence[float]], unit:
 
     figure, axis = new_axes(xlabel=unit)
     height = 0.8 / len(series)
-    number = EngFormatter()
+
+    def number(value: float, place: int | None = None) -> str:
+        return EngFormatter()(value) if value >= 1000 else f"{value:g}"
+
     for index, ((label, values), colour) in enumerate(
         zip(series.items(), (OURS, OTHERS), strict=False)
     ):
         places = np.arange(len(names)) + (index - (len(series) - 1) / 2) * height
         bars = axis.barh(places, values, height, color=colour, label=label)
-        texts = [
-            number(float(f"{value:.3g}")) if value >= 1000 else f"{value:.3g}" for value in values
-        ]
+        texts = [number(float(f"{value:.3g}")) for value in values]
         axis.bar_label(bars, texts, padding=3, fontsize="small")
     axis.set_yticks(range(len(names)), names, parse_math=False)
     axis.xaxis.set_major_formatter(number)

@@ -48,13 +48,13 @@ def choose(
     model: str | os.PathLike[str] | None = None,
 ) -> Selection:
     """`select_format` of a canonical matrix."""
-    selector = find_selector(model, device)
+    selector, name = find_selector(model, device)
     if matrix.nnz < LEAST_NONZEROS:
         return _csr(f"below {LEAST_NONZEROS:,} nonzeros the format makes no difference")
     seen = features(matrix)[None]
     inputs = seen if selector.reads == "features" else selector.describe(matrix)[None]
     (chances,) = selector.probabilities(inputs, usable_formats(seen))
-    basis = f"the {selector.kind} selector, trained on {selector.device}"
+    basis = f"{name}, trained on {selector.device}"
     return Selection(FORMATS[np.argmax(chances)], _by_format(chances), basis)
 
 

@@ -1,6 +1,5 @@
 """Tunes the default selector to one device, for every later `format="auto"` on it."""
 
-from pathlib import Path
 from typing import Any
 
 from quadir.selection.labels import Labels
@@ -11,11 +10,14 @@ LEAST_LABELS = 50
 _METHOD = "continuous"
 
 
-def adapt(labels: Labels, device: str) -> tuple[Path, dict[str, Any]]:
-    """Store the better of the shipped and the adapted selector, as the held-out labels judge."""
-    shipped, held_out = find_selector(DEFAULT_KIND, None), labels.held_out
+def adapt(labels: Labels, device: str) -> dict[str, Any]:
+    """Store an adapted selector, unless the shipped one does better on the held-out labels."""
+    shipped, held_out = find_selector(DEFAULT_KIND, None)[0], labels.held_out
     selectors = {"shipped": shipped, "adapted": shipped.evolve(labels.training, device, _METHOD)}
     scores = tables(held_out, all_picks(held_out, selectors))["all"]
     kept = min(reversed(selectors), key=lambda name: scores["selectors"][name]["slowdown"])
-    selectors[kept].save(path := adapted_path(device))
-    return path, {"kept": kept, "held_out": scores}
+    if kept == "adapted":
+        selectors[kept].save(adapted_path(device))
+    else:
+        adapted_path(device).unlink(missing_ok=True)
+    return {"kept": kept, "held_out": scores}

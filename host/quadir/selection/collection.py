@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from itertools import compress
+from itertools import compress, groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -62,28 +62,47 @@ def _collect(
     device: OpenCLDevice, corpus: Corpus, count: int, folder: LabelFolder, source: dict
 ) -> Labels:
     parts, begun_with = folder.parts()
-    for key in source:
-        if begun_with and begun_with[key] != source[key]:
-            raise ValueError(
-                f"{folder.path} holds labels from another {key}; "
-                "give the options that began it, or another folder"
-            )
-    done = sum(map(len, parts))
-    with ThreadPoolExecutor(_THREADS) as pool, progress.bar("Timing", count - done) as bar:
-        for first in range(done, count, _BATCH):
+    if begun_with and begun_with != source:
+        raise ValueError(
+            f"{folder.path} was begun with {_summary(begun_with)}; give the same, or another folder"
+        )
+    done = {first + row for first, part in parts.items() for row in range(len(part))}
+    batches = list(_batches(index for index in range(count) if index not in done))
+    left = sum(map(len, batches))
+    progress.step(
+        f"Timing {left:,} of {count:,} matrices on {device.description}. "
+        "Keep the machine idle; if interrupted, the same command resumes"
+    )
+    with ThreadPoolExecutor(_THREADS) as pool, progress.bar("Timing", left) as bar:
+        for batch in batches:
             # The whole batch is made first, so that the machine is quiet while kernels are timed.
-            indexes = range(first, min(first + _BATCH, count))
-            batch = list(pool.map(partial(_prepare, device, corpus), indexes))
-            part = Labels.joined([prepared.label for prepared in batch])
-            for run, seconds in enumerate((part.seconds, part.seconds_again)):
-                for row, prepared in enumerate(batch):
-                    if run < len(prepared.runs):
-                        seconds[row] = time_kernels(prepared.runs[run])
-            del batch, prepared
-            folder.add(first, part, source)
-            parts.append(part)
-            bar.update(len(part))
-    return Labels.joined(parts)[:count]
+            parts[batch[0]] = _timed(list(pool.map(partial(_prepare, device, corpus), batch)))
+            folder.add(batch[0], parts[batch[0]], source)
+            bar.update(len(batch))
+    return Labels.joined([parts[first] for first in sorted(parts)])[:count]
+
+
+def _summary(source: dict) -> str:
+    recipe = source["corpus"]
+    return (
+        f"{len(recipe['files'])} real matrices, seed {recipe['seed']} "
+        f"and {recipe['nonzeros']} nonzeros, on {source['device']}"
+    )
+
+
+def _batches(indexes: Iterable[int]) -> Iterator[list[int]]:
+    """Short runs of consecutive indexes."""
+    for _, run in groupby(enumerate(indexes), lambda pair: (pair[1] - pair[0], pair[1] // _BATCH)):
+        yield [index for _, index in run]
+
+
+def _timed(batch: list[_Prepared]) -> Labels:
+    part = Labels.joined([prepared.label for prepared in batch])
+    for run, seconds in enumerate((part.seconds, part.seconds_again)):
+        for row, prepared in enumerate(batch):
+            if run < len(prepared.runs):
+                seconds[row] = time_kernels(prepared.runs[run])
+    return part
 
 
 def _prepare(device: OpenCLDevice, corpus: Corpus, index: int) -> _Prepared:

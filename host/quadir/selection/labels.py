@@ -84,19 +84,18 @@ class LabelFolder:
         header = {"format": FORMAT, "version": VERSION, "first": first, "source": source}
         archive.write(self.path / f"labels-{first:07}.npz", header, vars(part))
 
-    def parts(self) -> tuple[list[Labels], dict[str, Any] | None]:
-        """The parts in order, and their source."""
-        parts: list[Labels] = []
-        source, count = None, 0
+    def parts(self) -> tuple[dict[int, Labels], dict[str, Any] | None]:
+        """Each part by the index of its first matrix, in order, and their source."""
+        parts, source = {}, None
         for file in sorted(self.path.glob("labels-*.npz")):
-            with archive.opened(file, {FORMAT: VERSION}, "labels") as (header, arrays):
-                source = source or header["source"]
-                if header["source"] != source:
-                    raise ValueError("it is from another device or corpus than the files before it")
-                if header["first"] != count:
-                    raise ValueError(f"the part that starts at {count} is missing")
-                parts.append(Labels(*(arrays[field.name] for field in fields(Labels))))
-                count += len(parts[-1])
+            try:
+                with archive.opened(file, {FORMAT: VERSION}, "labels") as (header, arrays):
+                    source = source or header["source"]
+                    if header["source"] != source:
+                        raise ValueError("it is from another device or corpus than those before it")
+                    parts[header["first"]] = Labels(*(arrays[each.name] for each in fields(Labels)))
+            except ValueError as error:
+                raise ValueError(f"{error}; delete it, and collecting makes it again") from None
         return parts, source
 
     def read(self) -> tuple[Labels, str]:
@@ -104,4 +103,4 @@ class LabelFolder:
         parts, source = self.parts()
         if source is None:
             raise ValueError(f"{self.path} holds no labels; make them with `quadir select collect`")
-        return Labels.joined(parts), source["device"]
+        return Labels.joined(list(parts.values())), source["device"]

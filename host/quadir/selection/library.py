@@ -20,18 +20,22 @@ SHIPPED = Path(__file__).with_name("trained")
 DEFAULT_KIND = "features"
 
 
-def find_selector(model: str | os.PathLike[str] | None, device: Device | str | None) -> Selector:
-    if model is None and (adapted := _adapted_to(device)):
+def find_selector(
+    model: str | os.PathLike[str] | None, device: Device | str | None
+) -> tuple[Selector, str]:
+    """The selector, and a name for it. A device that is given must exist."""
+    adapted = _adapted_to(device) if model is None or device is not None else None
+    if model is None and adapted:
         try:
-            return _loaded(adapted)
+            return _loaded(adapted), "the adapted selector"
         except ValueError as error:
             raise ValueError(f"{error}; `quadir select adapt --reset` removes it") from None
     model = model or DEFAULT_KIND
     if model in KINDS:
-        return _loaded(SHIPPED / f"{model}{SUFFIX}")
+        return _loaded(SHIPPED / f"{model}{SUFFIX}"), f"the shipped {model} selector"
     if not Path(model).is_file():
         raise ValueError(f"model must be {', '.join(KINDS)} or a selector's file, got {model!r}")
-    return _loaded(Path(model))
+    return _loaded(Path(model)), str(model)
 
 
 def selectors_in(folder: Path, kinds: Sequence[str] | None = None) -> dict[str, Selector]:

@@ -1,5 +1,6 @@
 """The one form in which the host keeps a user's sparse matrix, and the limits on it."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,8 @@ def canonical(
 
     Without `copy`, it shares the arrays of a matrix that needs no change.
     """
+    if isinstance(matrix, str | os.PathLike):
+        raise ValueError(f"expected a matrix, got the path {matrix}; quadir.read_sparse reads one")
     source: Any = matrix if sparse.issparse(matrix) else np.asarray(matrix)
     check_real(source.dtype, "the matrix")
     if source.ndim != 2:

@@ -76,6 +76,7 @@ def test_an_adapted_selector_is_used_until_it_is_reset(cli, grid, monkeypatch):
     report = cli.report("select adapt --count 200")
     assert report["kept"] == "adapted"
     assert formats() == ("coo", "coo")
+    assert "the adapted selector" in cli.text("select grid.npz")
     assert cli.report("select grid.npz --model features")["format"] == "dia"
 
     Path(report["wrote"][0]).write_bytes(b"cut short")

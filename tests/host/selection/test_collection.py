@@ -48,20 +48,25 @@ def test_an_interrupted_collection_resumes(device, tmp_path, monkeypatch):
     assert folder.read()[1] == device.description
     assert len(collect(device, corpus, 3, folder)) == 3
 
-    with pytest.raises(ValueError, match="another corpus"):
+    (folder.path / "labels-0000004.npz").write_bytes(b"cut short")
+    with pytest.raises(ValueError, match="delete it"):
+        collect(device, corpus, 10, folder)
+    (folder.path / "labels-0000004.npz").unlink()
+    made[:] = [5]
+    assert collect(device, corpus, 11, folder).names.tolist()[:10] == labels.names.tolist()
+    assert sorted(made[1:]) == [4, 5, 6, 7, 10]
+
+    with pytest.raises(ValueError, match="begun with 4 real matrices, seed 0"):
         collect(device, Corpus(nonzeros=2000), 12, folder)
     with FileLock(folder.path / ".lock"), pytest.raises(ValueError, match="another collection"):
         collect(device, corpus, 12, folder)
 
 
-def test_a_folder_with_a_gap_or_a_stranger_is_refused(tmp_path):
+def test_a_folder_with_nothing_or_a_stranger_is_refused(tmp_path):
     folder, labels = LabelFolder(tmp_path), invented_labels()
     with pytest.raises(ValueError, match="holds no labels"):
         folder.read()
     folder.add(0, labels[:5], {"device": "one"})
-    folder.add(9, labels[9:12], {"device": "one"})
-    with pytest.raises(ValueError, match="starts at 5 is missing"):
-        folder.read()
     folder.add(5, labels[5:9], {"device": "two"})
     with pytest.raises(ValueError, match="another device"):
         folder.read()

@@ -79,6 +79,8 @@ def test_lopsided_matrices_get_a_format_that_runs(kind):
     [
         ((np.ones(3),), "two dimensions"),
         ((np.eye(3) * 1j,), "complex"),
+        (("matrix.mtx",), "read_sparse"),
+        ((np.eye(3), "opencl:9.0", "tree"), "no device"),
         ((np.eye(3), "verilator"), "OpenCL devices only"),
         ((np.eye(3), None, "forest"), "features, cnn, tree or a selector's file"),
     ],
@@ -97,7 +99,7 @@ def test_the_default_needs_neither_jax_nor_scikit_learn_nor_opencl():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "dia\n"
-    assert "pip install '.[cnn]'" in done.stderr
+    assert "`cnn` extra" in done.stderr
 
 
 def test_the_users_matrix_is_left_as_it_was():

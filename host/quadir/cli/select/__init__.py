@@ -6,7 +6,9 @@ from quadir.cli.outcome import Outcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "See also: quadir select adapt, collect, train and evaluate."
+    parser.epilog = (
+        "See also `quadir select adapt`, `collect`, `train` and `evaluate`; options follow those."
+    )
     parser.add_argument("matrix", help="a sparse matrix file, as for `quadir spmv`")
     add_device(parser, default=None)
     parser.add_argument(

@@ -16,7 +16,7 @@ from quadir_sim.tools import cache_dir
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_corpus_arguments(parser, 1200)
+    add_corpus_arguments(parser, 1200, LEAST_LABELS)
     parser.add_argument("--reset", action="store_true", help="go back to the shipped selector")
 
 
@@ -26,16 +26,19 @@ def run(args: argparse.Namespace) -> Outcome:
     with OpenCLDevice(args.device) as device:
         hardware = device.description
         if args.reset:
-            adapted_path(hardware).unlink(missing_ok=True)
-            lines = [("Device", hardware), ("In use", "the shipped selector")]
+            path = adapted_path(hardware)
+            removed = str(path) if path.exists() else "nothing"
+            path.unlink(missing_ok=True)
+            lines = [("Device", hardware), ("Removed", removed), ("In use", "the shipped selector")]
             return Outcome({"device": hardware, "kept": "shipped"}, lines)
         corpus = Corpus(args.matrices, args.seed, args.nonzeros)
         # An interrupted run resumes from the cache. A finished one leaves nothing to go stale.
         key = hashlib.sha256(json.dumps([hardware, corpus.recipe]).encode()).hexdigest()[:32]
         folder = cache_dir() / "labels" / key
         labels, outcome = collected(device, corpus, args.count, folder)
-    path, report = adapt(labels, hardware)
+    report = adapt(labels, hardware)
     shutil.rmtree(folder)
     lines = score_lines("Held out", report["held_out"])
     lines.append(("In use", f"the {report['kept']} selector, which lost less time"))
-    return outcome.include(Outcome(report, lines)).wrote(path)
+    outcome.include(Outcome(report, lines))
+    return outcome.wrote(adapted_path(hardware)) if report["kept"] == "adapted" else outcome

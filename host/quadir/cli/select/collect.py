@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from quadir import progress
 from quadir.cli import options
 from quadir.cli.outcome import Outcome
 from quadir.cli.select import add_device
 from quadir.devices.opencl.device import OpenCLDevice
 from quadir.selection.collection import collect
-from quadir.selection.corpus import MOST_NONZEROS, USUAL_NONZEROS, Corpus
+from quadir.selection.corpus import FEWEST_NONZEROS, MOST_NONZEROS, USUAL_NONZEROS, Corpus
 from quadir.selection.labels import MOST_LABELS, LabelFolder, Labels
 from quadir_hw.spmv.job import FORMATS
 
@@ -21,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_out(parser, "where labels are kept, and resumed from", "quadir-out/labels")
 
 
-def add_corpus_arguments(parser: argparse.ArgumentParser, count: int) -> None:
+def add_corpus_arguments(parser: argparse.ArgumentParser, count: int, least: int = 1) -> None:
     parser.add_argument(
         "matrices",
         nargs="?",
@@ -34,14 +33,14 @@ def add_corpus_arguments(parser: argparse.ArgumentParser, count: int) -> None:
         type=options.positive,
         default=count,
         metavar="N",
-        help=f"matrices to time, up to {MOST_LABELS:,} ({count:,})",
+        help=f"matrices to time, {least} to {MOST_LABELS:,} ({count:,})",
     )
     parser.add_argument(
         "--nonzeros",
         type=options.positive,
         default=USUAL_NONZEROS,
         metavar="N",
-        help=f"their median size, up to {MOST_NONZEROS:,} ({USUAL_NONZEROS:,})",
+        help=f"their median size, {FEWEST_NONZEROS:,} to {MOST_NONZEROS:,} ({USUAL_NONZEROS:,})",
     )
     options.add_seed(parser, "the corpus")
 
@@ -55,7 +54,6 @@ def run(args: argparse.Namespace) -> Outcome:
 def collected(
     device: OpenCLDevice, corpus: Corpus, count: int, folder: Path
 ) -> tuple[Labels, Outcome]:
-    progress.step(f"Timing {count:,} matrices on {device.description}; keep the machine idle")
     labels = collect(device, corpus, count, LabelFolder(folder))
     outcome = describe_labels(labels, device.description)
     outcome.report["left_out"] = corpus.left_out

@@ -107,7 +107,7 @@ def _against_tree(labels: Labels, picks: Mapping[str, Picks]) -> Outcome:
         for name, each in ratios.items()
     }
     text = (
-        "differs on {disagreements:,}, faster on {faster:.0%}; mean {mean:.2f}x, most {most:.2f}x"
+        "differs on {disagreements:,}, faster on {faster:.0%}; mean {mean:.2f}x, up to {most:.2f}x"
     )
     lines = [(f"{name} against tree", text.format(**each)) for name, each in report.items()]
     caption = "On the held-out matrices where a selector and the tree disagree."

@@ -39,7 +39,7 @@ def add_label_arguments(parser: argparse.ArgumentParser) -> None:
 
 def missing_kinds(args: argparse.Namespace) -> Outcome:
     left_out = not args.kinds and not is_installed("cnn")
-    return Outcome(lines=[("Left out", "the CNN, which needs pip install '.[cnn]'")] * left_out)
+    return Outcome(lines=[("Left out", "the CNN, which needs Quadir's `cnn` extra")] * left_out)
 
 
 def run(args: argparse.Namespace) -> Outcome:

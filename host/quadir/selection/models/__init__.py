@@ -74,7 +74,7 @@ def is_installed(kind: str) -> bool:
 
 def selector_class(kind: str) -> type[Selector]:
     if not is_installed(kind):
-        raise RuntimeError("the CNN needs JAX: in the source folder, run pip install '.[cnn]'")
+        raise RuntimeError("the CNN needs JAX: install Quadir's `cnn` extra")
     module, name = KINDS[kind].split(".")
     return getattr(import_module(f"{__name__}.{module}"), name)
 
