@@ -19,7 +19,7 @@ from quadir.devices.opencl.spmv_layouts import (
     SLICE,
     cut_blocks,
 )
-from quadir.sparse.rounding import MAX_ROW_SUM, compiled
+from quadir.sparse.rounding import MAX_ROW_SUM, compiled, span
 
 _SAMPLES = 1024
 # Multiples of the golden ratio fall evenly, and never in step with a matrix's own period.
@@ -30,6 +30,7 @@ _SHORT_SPAN = 1 << 16  # columns that a 16-bit index reaches
 _VALUE_BITS = 24
 _NEGLIGIBLE = 1e-6  # of a row's peak, below which an entry rounds to zero
 _NEARBY = 16
+_FAR = np.int32(2**31 - 1)
 _ROUNDED_SIZE = 0.25 / _NEGLIGIBLE  # the mean integer, where values share no step
 
 
@@ -190,22 +191,22 @@ def _spans(
 ) -> tuple[int, int, int]:
     """The widest range of columns in any slice of ELL, block of COO and block of CSR."""
     rows = len(indptr) - 1
+    firsts, lasts = np.empty(rows, np.int32), np.empty(rows, np.int32)
+    for row in range(rows):
+        start, stop = np.uint32(indptr[row]), np.uint32(indptr[row + 1])
+        firsts[row] = indices[start] if start < stop else _FAR
+        lasts[row] = indices[np.uint32(stop - 1)] if start < stop else 0
     slices = np.minimum(np.arange(0, rows + SLICE, SLICE), rows)
-    return (
-        _widest(indptr, indices, slices),
-        _widest(indptr, indices, coo_blocks),
-        _widest(indptr, indices, csr_blocks),
-    )
+    ell, coo = _widest(firsts, lasts, slices), _widest(firsts, lasts, coo_blocks)
+    return ell, coo, _widest(firsts, lasts, csr_blocks)
 
 
 @compiled
-def _widest(indptr: NDArray, indices: NDArray, cuts: NDArray) -> int:
+def _widest(firsts: NDArray, lasts: NDArray, cuts: NDArray) -> int:
     widest = 0
     for part in range(len(cuts) - 1):
-        least, most = 1 << 62, 0
-        for row in range(cuts[part], cuts[part + 1]):
-            if indptr[row] < indptr[row + 1]:
-                least = min(least, indices[indptr[row]])
-                most = max(most, indices[indptr[row + 1] - 1])
-        widest = max(widest, most - least)
+        least, most = _FAR, np.int32(0)
+        for row in span(cuts, part):
+            least, most = min(least, firsts[row]), max(most, lasts[row])
+        widest = max(widest, int(most - least))
     return widest
