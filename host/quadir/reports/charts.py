@@ -47,7 +47,7 @@ def draw_bars(names: Sequence[str], series: Mapping[str, Sequence[float]], unit:
     figure, axis = new_axes(xlabel=unit)
     height = 0.8 / len(series)
 
-    def number(value: float, place: int | None = None) -> str:
+    def number(value: float, place: float | None = None) -> str:
         return EngFormatter()(value) if value >= 1000 else f"{value:g}"
 
     for index, ((label, values), colour) in enumerate(
