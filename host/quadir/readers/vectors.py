@@ -13,7 +13,13 @@ from quadir.readers.formats import PathLike, is_text, open_array, reading
 from quadir.readers.lazy import Spill
 from quadir.readers.options import ReadOptions
 from quadir.readers.text import is_id_column, is_text_column, open_text, read_layout
-from quadir.readers.text_layout import number
+from quadir.readers.text_layout import TextLayout, number
+
+
+def _holds_words(layout: TextLayout, column: int) -> bool:
+    """Past the first column, text with digits, such as `5%`, may be a vector and must be read."""
+    cells = "".join(row[column] for row in layout.sample if row[column:])
+    return is_text_column(layout, column) and not (column and any(map(str.isdigit, cells)))
 
 
 def _from_text(
@@ -27,7 +33,7 @@ def _from_text(
             "each line may be one number with a decimal comma, or two whole numbers; "
             "use decimal points, or separate columns with semicolons"
         )
-    texts = [column for column in range(layout.width) if is_text_column(layout, column)]
+    texts = [column for column in range(layout.width) if _holds_words(layout, column)]
     indexed = layout.width > 1 and bool(layout.names) and is_id_column(layout, 0)
     columns = [column for column in range(indexed, layout.width) if column not in texts] or [0]
     for column in texts:

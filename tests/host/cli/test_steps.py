@@ -227,7 +227,12 @@ def test_rows_unlike_the_codecs_are_reported_with_their_own_error(cli, spectra):
     quick = "--port-bits 64 --device numpy --simulator amaranth"
     main_job = cli.report(f"run new.npy --codec codec.quadir --out . {quick}")
     assert main_job["snr_db"] == main_job["all_rows_snr_db"]
-    assert abs(main_job["snr_db"] - quadir.load("codec.quadir").snr_db_) > 1
+    codec, codes = quadir.read_codes("rows.codes")
+    signal, error = (
+        np.square(3 * spectra - x).sum() for x in (codec.form_.mean, codec.decode(codes))
+    )
+    assert main_job["snr_db"] == pytest.approx(10 * np.log10(signal / error), abs=0.01)
+    assert abs(main_job["snr_db"] - codec.snr_db_) > 1
     report = cli.report("score rows.codes --weights w.npy --device numpy")
     errors = np.load("scores.npy") - 3 * spectra @ np.load("w.npy")
     stated = [score["rms_error"] for score in report["scores"]]

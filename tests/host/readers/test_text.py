@@ -217,3 +217,10 @@ def test_named_weights_in_another_order_are_refused(save, lines):
     with pytest.raises(ValueError, match="'c' in place 1"):
         read_vectors(save(lines), 3, headings=["a", "b", "c"])
     assert read_vectors(save(lines), 3, headings=["C", "A", "B"]).tolist() == [3.5, 1.5, 2.5]
+
+
+@pytest.mark.parametrize("style", ["{}%", "({})", "${}"])
+def test_a_vector_that_is_not_written_as_numbers_is_refused_and_not_dropped(save, style):
+    lines = ["first,second", *(f"{value},{style.format(abs(value))}" for value in VECTOR)]
+    with pytest.raises(ValueError, match=r"line 2, column 2 .* is not a number"):
+        read_vectors(save(lines), 9)
