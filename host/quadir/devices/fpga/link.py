@@ -1,13 +1,14 @@
 """A link to the kernel in an .xclbin or .aocx."""
 
 import os
+import weakref
 from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 
 import pyopencl as cl
 from filelock import FileLock, Timeout
 
-from quadir.devices.fpga.loading import load
+from quadir.devices.fpga.loading import errors_hold_nothing, load
 from quadir.devices.fpga.memory import CardMemory
 from quadir.devices.fpga.ring import CardRing
 from quadir.devices.opencl.runtime import opencl_errors
@@ -40,14 +41,15 @@ class CardLink(Link):
             raise ValueError(f"keep_bytes cannot be negative, got {keep_bytes}")
         if not timeout > 0:
             raise ValueError(f"timeout must be positive, got {timeout}")
-        with opencl_errors():
-            runtime, kernel, card_name, memory_bytes = load(Path(path), card)
+        with opencl_errors(), errors_hold_nothing():
+            loaded = load(Path(path), card)
             if keep_bytes is None:
-                keep_bytes = min(memory_bytes // 2, MOST_KEPT_BYTES)
-            self._ring: CardRing | None = CardRing(runtime, kernel, timeout)
-        self.memory = CardMemory(runtime.context, keep_bytes)
+                keep_bytes = min(loaded.memory_bytes // 2, MOST_KEPT_BYTES)
+            self._ring = CardRing(loaded, timeout)
+        self.memory = CardMemory(loaded.runtime.context, keep_bytes)
+        self._release = weakref.finalize(self, _release, self.memory, self._ring)
         self.stages = Stages()
-        lock = cache_dir() / "cards" / f"{card_name}.lock"
+        lock = cache_dir() / "cards" / f"{loaded.card_name}.lock"
         self._turn = FileLock(lock, timeout=timeout, thread_local=False)
         self._current: Generator[Reply, None, None] | None = None
 
@@ -58,9 +60,7 @@ class CardLink(Link):
 
     def close(self) -> None:
         self._abandon_current()
-        # XRT takes no other binary while a kernel or a buffer of this one is alive.
-        self._ring = None
-        self.memory.clear()
+        self._release()
 
     def _abandon_current(self) -> None:
         if self._current is not None:
@@ -68,13 +68,18 @@ class CardLink(Link):
             self._current = None
 
     def _replies(self, requests: Iterable[Request]) -> Generator[Reply, None, None]:
-        if self._ring is None:
+        if not self._release.alive:
             raise LinkError("the link is closed")
         try:
             # Another user's tables must not be loaded between this one's tables and its rows.
-            with self._turn:
+            with self._turn, errors_hold_nothing():
                 yield from self._ring.exchange(requests, self.stages)
         except Timeout:
             raise LinkError(f"the card has been in use for {self._turn.timeout:g} s") from None
         except cl.Error as error:
             raise LinkError(f"the card's runtime failed: {error}") from error
+
+
+def _release(memory: CardMemory, ring: CardRing) -> None:
+    memory.clear()
+    ring.close()

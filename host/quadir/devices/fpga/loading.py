@@ -1,7 +1,14 @@
-"""Finding a card that takes a binary, and loading it."""
+"""Finding a card that takes a binary, loading it, and letting it go.
+
+XRT takes no other binary while anything refers to this one's program: a kernel, or an event of a
+launch.
+"""
 
 import struct
-from collections.abc import Callable
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +18,7 @@ from quadir.devices.opencl.runtime import OpenCLError, Runtime, installed_platfo
 from quadir_hw.link import LinkError
 from quadir_hw.shells.card import ARGUMENTS, KERNEL_NAME
 
+_RELEASE_SECONDS = 2.0
 _XCLBIN_START = struct.Struct("<8s296xQ")
 
 
@@ -34,9 +42,10 @@ _VENDORS = {".xclbin": _XILINX, ".awsxclbin": _XILINX, ".aocx": _INTEL}
 
 
 class Loaded(NamedTuple):
-    """A card's runtime, the kernel on it, and a name for the card that other processes share."""
+    """A card's runtime, what is loaded on it, and a name for the card that processes share."""
 
     runtime: Runtime
+    program: cl.Program
     kernel: cl.Kernel
     card_name: str
     memory_bytes: int
@@ -58,9 +67,29 @@ def load(path: Path, card: int | None = None) -> Loaded:
         except cl.Error as error:
             refusals.append(f"{cards[index].name.strip()}: {str(error).splitlines()[0]}")
         else:
-            memory_bytes = vendor.memory_bytes(cards[index])
-            return Loaded(runtime, _kernel(program, path), f"{vendor.name}-{index}", memory_bytes)
-    raise LinkError(f"no card took {path} ({'; '.join(refusals)})")
+            kernel, memory_bytes = _kernel(program, path), vendor.memory_bytes(cards[index])
+            return Loaded(runtime, program, kernel, f"{vendor.name}-{index}", memory_bytes)
+    raise LinkError(
+        f"no card took {path} ({'; '.join(refusals)}): it must be built for the card, "
+        "and no open device may hold another binary there"
+    )
+
+
+def await_release(program: cl.Program) -> None:
+    """Wait for the last reference but the caller's: the runtime's threads drop theirs late."""
+    deadline = time.monotonic() + _RELEASE_SECONDS
+    while program.reference_count > 1 and time.monotonic() < deadline:
+        time.sleep(0.001)
+
+
+@contextmanager
+def errors_hold_nothing() -> Iterator[None]:
+    """Drop the local variables of an error's traceback, which would keep the binary loaded."""
+    try:
+        yield
+    except BaseException as error:
+        traceback.clear_frames(error.__traceback__)
+        raise
 
 
 def _read(path: Path) -> tuple[Vendor, bytes]:
@@ -85,11 +114,8 @@ def _cards(vendor: Vendor) -> list[cl.Device]:
 
 
 def _kernel(program: cl.Program, path: Path) -> cl.Kernel:
-    foreign = ValueError(f"{path} was not built by `quadir build`: it has no {KERNEL_NAME} kernel")
-    try:
+    with suppress(cl.Error):
         kernel = cl.Kernel(program, KERNEL_NAME)
-    except cl.Error:
-        raise foreign from None
-    if kernel.num_args != len(ARGUMENTS):
-        raise foreign
-    return kernel
+        if kernel.num_args == len(ARGUMENTS):
+            return kernel
+    raise ValueError(f"{path} was not built by `quadir build`: it has no {KERNEL_NAME} kernel")

@@ -84,8 +84,8 @@ class CardMemory:
         return KeptRequest(request.data, home, [(0, size)])
 
     def clear(self) -> None:
-        self._homes.clear()
-        self.used = 0
+        for key in list(self._homes):
+            self._remove(key).launch = None  # a request may outlive this, and so would the event
 
     def _new_buffer(self, size: int) -> cl.Buffer:
         return cl.Buffer(self._context, cl.mem_flags.READ_ONLY, size)

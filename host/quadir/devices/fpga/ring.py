@@ -11,9 +11,9 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
+from quadir.devices.fpga.loading import Loaded, await_release
 from quadir.devices.fpga.memory import KeptRequest
 from quadir.devices.opencl.ring import BufferRing, Flight, Stages, timed_copy
-from quadir.devices.opencl.runtime import Runtime
 from quadir_hw.link import LinkError, Reply, Request
 from quadir_hw.packet import ALIGNMENT, BLOCK_BYTES, aligned_bytes
 from quadir_hw.shells.card import MAX_PACKET_BYTES, read_reply
@@ -37,9 +37,9 @@ class Packet:
 class CardRing(BufferRing[Packet]):
     """Transfers overlap the launches, which run one at a time and in order."""
 
-    def __init__(self, runtime: Runtime, kernel: cl.Kernel, timeout: float) -> None:
-        super().__init__(runtime)
-        self._kernel, self._timeout = kernel, timeout
+    def __init__(self, loaded: Loaded, timeout: float) -> None:
+        super().__init__(loaded.runtime)
+        self._program, self._kernel, self._timeout = loaded.program, loaded.kernel, timeout
         self._previous: list[cl.Event] = []
         self._hung = False
         # Card memory may still hold the summaries of an earlier process.
@@ -51,6 +51,14 @@ class CardRing(BufferRing[Packet]):
         with closing(self.stream(map(self._packet, requests), seconds)) as packets:
             for packet in packets:
                 yield read_reply(packet.target, packet.ticket)
+
+    def close(self) -> None:
+        """Leave the card free for another binary."""
+        del self._kernel, self._previous
+        self._buffers.clear()
+        if not self._hung:
+            await_release(self._program)
+        del self._program
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray:
         """Plain aligned memory: on these runtimes a mapped buffer would take card memory too."""
@@ -110,7 +118,7 @@ class CardRing(BufferRing[Packet]):
                 self._await(flight)
         if self._hung:
             # The card may yet write to this memory, and releasing an event would wait for it.
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object((self, flights)))
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object((vars(self).copy(), flights)))
         else:
             super()._finish(flights)
 

@@ -6,6 +6,7 @@ simulated gateware reads the request from XRT's buffer and writes the reply into
 
 from contextlib import ExitStack
 from dataclasses import replace
+from threading import Timer
 
 import numpy as np
 import pyopencl as cl
@@ -14,6 +15,7 @@ from numpy.testing import assert_array_equal
 
 from quadir import open_device
 from quadir.devices.fpga import memory
+from quadir.devices.fpga.link import CardLink
 from quadir.devices.fpga.ring import CardRing
 from quadir_hw.link import LinkError, Request
 from quadir_hw.lookup import packets
@@ -27,6 +29,7 @@ from tests.host.devices.fpga.hanging import check_overlap_and_timeout
 from tests.hw.jobs import reconstruct_job, weighted_sum_job
 from tests.hw.shells.kernels import KERNELS
 from tests.hw.spmv.cases import random_vector, scattered, with_values
+from tests.sim.loopback import random_requests
 
 PARAMS = KERNELS["weighted_sum"]
 PACKET_ROWS = 64
@@ -83,6 +86,32 @@ def test_another_projects_binary_is_refused(tmp_path):
         open_device(f"fpga:{write_xclbin(tmp_path / 'k.xclbin', PARAMS, name='vadd')}")
 
 
+def test_a_kept_error_leaves_the_card_free_for_another_binary(tmp_path):
+    binaries = [
+        (write_xclbin(tmp_path / f"{name}.xclbin", params), "without writing its summary")
+        for name, params in KERNELS.items()
+    ]
+    binaries.append((write_xclbin(tmp_path / "k.xclbin", PARAMS, name="vadd"), "no quadir kernel"))
+    kept = []
+    for binary, message in 100 * binaries:
+        with pytest.raises((LinkError, ValueError), match=message) as error:
+            open_device(f"fpga:{binary}")
+        kept.append(error)
+
+
+def test_closing_waits_until_the_runtime_lets_go_of_a_launch(tmp_path):
+    with CardLink(write_xclbin(tmp_path / "a.xclbin", PARAMS)) as link:
+        with pytest.raises(LinkError, match="without writing its summary"):
+            list(link.exchange(random_requests(0, [1])))
+        Timer(0.2, list(link._ring._previous).clear).start()
+    CardLink(write_xclbin(tmp_path / "b.xclbin", KERNELS["spmv"])).close()
+
+
+def test_a_card_that_holds_another_binary_says_so(card):
+    with card(), pytest.raises(LinkError, match="no open device may hold another binary"):
+        card(KERNELS["spmv"])
+
+
 def test_later_calls_send_only_tables(card):
     job = weighted_sum_job(PARAMS, 5 * PACKET_ROWS)
     with card() as device:
@@ -135,6 +164,11 @@ def test_after_a_fault_nothing_on_the_card_is_trusted(card):
         with pytest.raises(LinkError, match="refused a read"):
             device.run_weighted_sum(job)
         assert sent(device, job) == TABLES + 4 * PACKET
+        card.faults += [Fault.READ_ERROR, 0]
+        with pytest.raises(LinkError) as kept:
+            device.run_weighted_sum(job)
+    card(KERNELS["spmv"]).close()
+    assert "refused a read" in str(kept.value)
 
 
 def test_kept_codes_are_not_confused_between_reconstructions(card):
