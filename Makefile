@@ -24,7 +24,7 @@ demo: tools
 
 test: lint tools
 	$(BIN)/python -m tests.vendor_runtimes
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n $(shell nproc) --maxprocesses 4 --dist loadfile
 
 lint: .venv/test
 	$(BIN)/ruff check .

@@ -1,6 +1,11 @@
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
+
+# Hypothesis also draws the literals of whichever of our modules are loaded. Its examples would then
+# depend on the tests that ran before, whatever the seed.
+providers.is_local_module_file = lambda path: False
 
 settings.register_profile(
     "seeded",

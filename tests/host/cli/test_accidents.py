@@ -51,7 +51,10 @@ def simulator_of(process):
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
     while process.poll() is None:
         for child in children.read_text().split():
-            if subprocess.getoutput(f"cat /proc/{child}/comm") == "vvp":
+            # Once it has loaded Python, the command is past starting it, and waits for it.
+            found = subprocess.getoutput(f"cat /proc/{child}/comm /proc/{child}/maps")
+            if found.startswith("vvp\n") and "libpython" in found:
+                time.sleep(0.1)
                 return int(child)
         time.sleep(0.02)
     raise AssertionError(process.stderr.read())

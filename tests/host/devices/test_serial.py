@@ -115,7 +115,8 @@ def test_a_hopeless_line_is_reported(board):
 
 
 def test_a_silent_board_times_out_and_a_later_call_reconnects(board):
-    with open_device(f"serial:{board.port}", timeout=0.5) as device:
+    with open_device(f"serial:{board.port}", timeout=PATIENT) as device:
+        device.link._timeout = 0.5  # only this link's: a busy machine is slow to simulate
         board.to_host = after(200, lambda: setattr(board, "to_host", lambda data: b""))
         with pytest.raises(LinkError, match="no answer from"):
             device.run_weighted_sum(random_job(500))

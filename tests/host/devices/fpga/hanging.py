@@ -10,11 +10,11 @@ from tests.sim.loopback import random_requests
 
 def check_overlap_and_timeout(binary, monkeypatch):
     """Two more packets are queued behind the first, and then the link gives up."""
-    launch, gates, launches = cl.enqueue_nd_range_kernel, [], []
+    real_launch, gates, launches = cl.enqueue_nd_range_kernel, [], []
 
     def held(queue, *arguments, wait_for):
         gates.append(cl.UserEvent(queue.context))
-        launches.append(launch(queue, *arguments, wait_for=[*wait_for, gates[-1]]))
+        launches.append(real_launch(queue, *arguments, wait_for=[*wait_for, gates[-1]]))
         return launches[-1]
 
     monkeypatch.setattr(cl, "enqueue_nd_range_kernel", held)
@@ -26,4 +26,5 @@ def check_overlap_and_timeout(binary, monkeypatch):
     assert len(launches) == 3
     for gate in gates:
         gate.set_status(cl.command_execution_status.COMPLETE)
-    cl.wait_for_events(launches)
+    for launch in launches:
+        launch.command_queue.finish()
