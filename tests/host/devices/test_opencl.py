@@ -1,4 +1,6 @@
 import copy
+import ctypes
+import mmap
 import multiprocessing
 import tracemalloc
 
@@ -20,7 +22,7 @@ def as_discrete(**options):
     """The CPU runtime on every path that a GPU takes: staging, and one row per work-item."""
     device = open_device("opencl", staged=True, **options)
     device.runtime = copy.copy(device.runtime)
-    device.runtime.is_cpu = False
+    device.runtime.is_cpu = device.runtime.permutes_bytes = False
     return device
 
 
@@ -38,6 +40,34 @@ def test_weighted_sums_match_the_golden_model(device, row_bytes, window_bits, ve
     for rows in (1, 2500):
         job = sum_job(rows, row_bytes, window_bits, vectors, bits)
         np.testing.assert_array_equal(device.run_weighted_sum(job), weighted_sum(job), strict=True)
+
+
+@pytest.mark.parametrize("permutes", [True, False])
+@pytest.mark.parametrize(
+    ("row_bytes", "window_bits", "bits"),
+    [(1, 8, 31), (13, 8, 24), (16, 4, 24), (32, 8, 18), (33, 8, 25), (256, 8, 23), (257, 8, 23)],
+)
+def test_one_vector_is_exact_and_reads_nothing_past_the_codes(
+    row_bytes, window_bits, bits, permutes
+):
+    """On a CPU with AVX-512 VBMI, whole blocks of 64 rows take another path than the rest."""
+    with open_device("opencl") as device:
+        device.runtime = copy.copy(device.runtime)
+        device.runtime.permutes_bytes &= permutes
+        for rows in (63, 64, 78, 79, 2048, 4200):
+            job = sum_job(rows, row_bytes, window_bits, 1, bits)
+            job = WeightedSumJob(job.tables, before_a_guard_page(job.codes))
+            np.testing.assert_array_equal(device.run_weighted_sum(job), weighted_sum(job))
+
+
+def before_a_guard_page(codes):
+    size = -(-codes.size // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.uint8)
+    guard = ctypes.c_void_p(memory.ctypes.data + size)
+    assert ctypes.CDLL(None).mprotect(guard, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    placed = memory[size - codes.size : size].reshape(codes.shape)
+    placed[:] = codes
+    return placed
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,10 @@ def describe(device: cl.Device) -> str:
     )
 
 
+def _has_vbmi() -> bool:
+    return "AVX512_ICL" in np.show_config("dicts")["SIMD Extensions"].get("found", ())
+
+
 class Runtime:
     """One device's context and programs, shared by everything that opens that device."""
 
@@ -90,6 +94,8 @@ class Runtime:
         self.context = cl.Context([device])
         self.is_cpu = bool(device.type & cl.device_type.CPU)
         self.has_float64 = "cl_khr_fp64" in device.extensions.split()
+        # AVX-512 VBMI. A CPU that shares our memory is the one that NumPy has examined.
+        self.permutes_bytes = self.is_cpu and bool(device.host_unified_memory) and _has_vbmi()
         self._programs: dict[tuple, cl.Program] = {}
         self._building = threading.Lock()
         self._per_thread = threading.local()
@@ -100,16 +106,17 @@ class Runtime:
             self.context, properties=cl.command_queue_properties.PROFILING_ENABLE
         )
 
-    def kernel(self, package: str, file: str, name: str, **defines: object) -> cl.Kernel:
-        """A kernel of a package's `.cl` file, built once for each set of macros.
+    def kernel(self, package: str, files: str, name: str, **defines: object) -> cl.Kernel:
+        """A kernel of a package's `files`, as in "a.cl b.cl", built once for each set of macros.
 
         A kernel holds its arguments, so each thread gets its own. Pass them all at every launch.
         """
         options = tuple(f"-D{macro}={value}" for macro, value in sorted(defines.items()))
-        key = (package, file, options)
+        key = (package, files, options)
         with self._building:
             if key not in self._programs:
-                source = resources.files(package).joinpath(file).read_text(encoding="utf-8")
+                folder = resources.files(package)
+                source = "".join((folder / file).read_text("utf-8") for file in files.split())
                 # Intel's compiler reports its successes, which PyOpenCL would pass on as warnings.
                 with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
                     self._programs[key] = cl.Program(self.context, source).build(["-w", *options])

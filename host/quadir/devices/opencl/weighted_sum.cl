@@ -6,6 +6,7 @@
 // RUN        consecutive rows per work-item
 // TILE       rows that go through the tables together
 // SPAN       bytes of each row that they take at a time
+// PLANES     if not 0, most rows go through permutes.cl; it needs int sums and one weight vector
 // SCALED     1 to write sum * scale + offset as doubles, 0 to write the sums as longs
 
 #define JOIN_(a, b) a##b
@@ -71,6 +72,9 @@ static inline void store_lanes(VECTOR(RESULT) value, global RESULT *result, uint
 // tables[group][byte][256] holds a group of LANES vectors; results[row][vectors] is not padded.
 kernel void weighted_sum(global const uchar *restrict codes, global RESULT *restrict results,
                          uint rows, uint vectors, global const sums *restrict tables
+#if PLANES
+                         , global const uint16 *restrict planes
+#endif
 #if SCALED
                          , global const VECTOR(double) *restrict scales
                          , global const VECTOR(double) *restrict offsets
@@ -82,8 +86,25 @@ kernel void weighted_sum(global const uchar *restrict codes, global RESULT *rest
     const uint lanes = min((uint)LANES, vectors - (uint)group * LANES);
     global const sums *table = tables + group * ROW_BYTES * 256;
 
+    size_t start = first;
+#ifdef PERMUTED_ROWS
+    for (; start + PERMUTED_ROWS <= end && start + PERMUTED_ROWS + SPARE_ROWS <= rows;
+         start += PERMUTED_ROWS) {
+        union { ints32 halves[2]; int8 eighths[8]; } total;
+        permuted_sums(total.halves, codes + start * ROW_BYTES, (global const bytes64 *)planes);
+#pragma unroll
+        for (int part = 0; part < 8; part++) {
+            JOIN(RESULT, 8) value = __builtin_convertvector(total.eighths[part], JOIN(RESULT, 8));
+#if SCALED
+            value = value * scales[0] + offsets[0];
+#endif
+            vstore8(value, part, results + start);
+        }
+    }
+#endif
+
     // A tile of rows goes through one span of bytes at a time, whose tables stay in a near cache.
-    for (size_t start = first; start < end; start += TILE) {
+    for (; start < end; start += TILE) {
         const uint count = min((size_t)TILE, end - start);
         global const uchar *tile = codes + start * ROW_BYTES;
         sums total[TILE];

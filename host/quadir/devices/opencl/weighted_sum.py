@@ -10,6 +10,7 @@ from quadir.devices.opencl.runtime import Runtime
 
 _MAX_LANES = 16
 _CPU_RUN = 2048
+_MOST_PERMUTED_BYTES = 256
 
 
 class WeightedSumKernel:
@@ -23,12 +24,15 @@ class WeightedSumKernel:
         lanes = min(_MAX_LANES, 1 << (self.width - 1).bit_length())
         entries = byte_tables(tables, lanes)
         tile, span = _tile_and_span(entries.shape[1], lanes)
+        permuted = runtime.permutes_bytes and lanes == 1 and entries.dtype == np.int32
+        permuted &= entries.shape[1] <= _MOST_PERMUTED_BYTES
+        planes = [_byte_planes(entries[0, :, :, 0])] if permuted else []
         self._runtime = runtime
         self._groups = len(entries)
         self._run = _CPU_RUN if runtime.is_cpu else 1
         self._kernel = runtime.kernel(
             __package__,
-            "weighted_sum.cl",
+            "permutes.cl weighted_sum.cl",
             "weighted_sum",
             ROW_BYTES=entries.shape[1],
             SUM="int" if entries.dtype == np.int32 else "long",
@@ -36,9 +40,10 @@ class WeightedSumKernel:
             RUN=self._run,
             TILE=min(self._run, tile),
             SPAN=span,
+            PLANES=planes[0].shape[1] if permuted else 0,
             SCALED=int(bool(scaling)),
         )
-        constants = [entries, *(np.resize(part, self._groups * lanes) for part in scaling)]
+        constants = [entries, *planes, *(np.resize(part, self._groups * lanes) for part in scaling)]
         self._constants = [runtime.constant(array) for array in constants]
 
     def launch(
@@ -54,6 +59,13 @@ def _tile_and_span(row_bytes: int, lanes: int) -> tuple[int, int]:
     if lanes > 1:
         return 1024, 8
     return (16 if row_bytes <= 32 else 256), 32
+
+
+def _byte_planes(entries: NDArray[np.int32]) -> NDArray[np.uint8]:
+    """(row bytes, 256) signed entries as (row bytes, 3 or 4, 256) bytes in offset binary."""
+    count = 3 if entries.min() >= -(1 << 23) and entries.max() < 1 << 23 else 4
+    unsigned = entries.astype("<u4", order="C") + np.uint32(1 << (8 * count - 1))
+    return unsigned.view(np.uint8).reshape(-1, 256, 4)[:, :, :count].transpose(0, 2, 1)
 
 
 def byte_tables(tables: NDArray[np.int32], lanes: int) -> NDArray[np.signedinteger]:
