@@ -9,8 +9,8 @@ import sys
 import sysconfig
 from contextlib import suppress
 
+from quadir_hw.cache import cached_folder
 from quadir_sim import tools
-from quadir_sim.cache import cached_folder
 
 INTEL_PACKAGES = (
     "intel-opencl-fpga-emu-rt==2025.0.5",

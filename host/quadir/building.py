@@ -13,9 +13,9 @@ from filelock import FileLock, Timeout
 
 from quadir import progress
 from quadir.outputs import atomic_folder, write_json, write_texts
+from quadir_hw.cache import cache_dir, cached_folder
 from quadir_platforms.flows import Project, Report
 from quadir_sim import tools
-from quadir_sim.cache import cached_folder
 
 LOG, REPORT = "build.log", "report.json"
 TIMEOUT_SECONDS = 48 * 3600
@@ -119,7 +119,7 @@ def prepare_webassembly(programs: Sequence[str]) -> None:
 
             def prepare(_: Path, program: str = program) -> None:
                 progress.step(f"Preparing {program}, which can take two minutes the first time")
-                with FileLock(tools.cache_dir() / "yosys.lock"):
+                with FileLock(cache_dir() / "yosys.lock"):
                     tools.run([program, "--version"])
 
             cached_folder("yowasp", [tools.identity(program)], prepare)

@@ -3,9 +3,9 @@
 import hashlib
 import json
 
+from quadir_hw.generated import generated_verilog
 from quadir_hw.kernel import KernelParams
 from quadir_hw.packet import FORMAT_VERSION
-from quadir_hw.verilog import kernel_verilog
 
 MANIFEST_VERSION = 1
 
@@ -33,7 +33,7 @@ def export_files(params: KernelParams, name: str) -> dict[str, str]:
     settings = ", ".join(f"{key}={value}" for key, value in description["parameters"].items())
     verilog = (
         f"// Quadir {params.kernel} kernel: {settings}\n"
-        f"// Generated; {name}.json describes it.\n\n{kernel_verilog(params, name)}"
+        f"// Generated; {name}.json describes it.\n\n{generated_verilog(params, name)}"
     )
     manifest = {
         "manifest_version": MANIFEST_VERSION,

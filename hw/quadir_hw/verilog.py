@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from functools import lru_cache
 
 from amaranth.back import rtlil
 from amaranth.hdl import Const, Fragment, MemoryInstance, Value
@@ -35,10 +34,8 @@ def require_module_name(name: str) -> None:
         )
 
 
-@lru_cache(maxsize=8)
 def kernel_verilog(params: KernelParams, name: str) -> str:
-    """The kernel as a module `name` with AXI4-Stream ports."""
-    require_module_name(name)
+    """The kernel as a module `name` with AXI4-Stream ports, elaborated afresh."""
     return component_verilog(AxiStreamShell(params), name)
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from quadir_hw.cache import cache_dir
 from quadir_sim import tools
 from quadir_sim.tools import Tool, ToolError
 
@@ -69,8 +70,8 @@ def setup(
     `confirm` is asked before sudo is used. If a tool still does not work, ToolError says what to
     install.
     """
-    tools.cache_dir().mkdir(parents=True, exist_ok=True)
-    with FileLock(tools.cache_dir() / "tools.lock"):
+    cache_dir().mkdir(parents=True, exist_ok=True)
+    with FileLock(cache_dir() / "tools.lock"):
         sources = {tool.name: "kept" for tool in tools.TOOLS}
         lacking = _not_working(tools.TOOLS)
         installers: dict[str, Callable[[Sequence[Tool]], bool]] = {

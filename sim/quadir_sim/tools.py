@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import platformdirs
+from quadir_hw.cache import cache_dir
 
 SYSTEM_OPENCL_VENDORS = Path("/etc/OpenCL/vendors")
 TIMEOUT_SECONDS = 3600
@@ -58,11 +58,6 @@ DEVICE_TOOLS = {
 }
 
 
-def cache_dir() -> Path:
-    """The user's cache. Anything in it can be deleted and will be made again."""
-    return platformdirs.user_cache_path("quadir")
-
-
 def tools_dir() -> Path:
     """The conda prefix that `quadir setup` installs into."""
     return cache_dir() / "tools"
@@ -96,12 +91,29 @@ def identity(program: str) -> str:
 
 
 def prepare_opencl() -> None:
-    """Add our PoCL to the system's OpenCL drivers. Call it before importing pyopencl."""
-    variable = "OCL_ICD_FILENAMES"
-    ours = [icd.read_text().strip() for icd in tools_dir().glob("etc/OpenCL/vendors/pocl*.icd")]
-    theirs = filter(None, os.environ.get(variable, "").split(os.pathsep))
-    if ours:
-        os.environ[variable] = os.pathsep.join(dict.fromkeys([*theirs, *ours]))
+    """Add our PoCL to the system's OpenCL drivers. Call it before importing pyopencl.
+
+    Two builds of PoCL crash in one process. So ours gives way to one that the user's variables
+    name, and hides the system's, which was missing or broken when ours was installed.
+    """
+    ours = [name for name in _drivers(tools_dir() / "etc/OpenCL/vendors") if _is_pocl(name)]
+    named = list(filter(None, os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep)))
+    chosen_folder = os.environ.get("OCL_ICD_VENDORS")
+    listed = _drivers(Path(chosen_folder or SYSTEM_OPENCL_VENDORS))
+    if not ours or any(map(_is_pocl, [*named, chosen_folder, *listed] if chosen_folder else named)):
+        return
+    if any(map(_is_pocl, listed)):
+        named += [name for name in listed if not _is_pocl(name)]
+        os.environ["OCL_ICD_VENDORS"] = str(tools_dir())  # a folder that lists no driver
+    os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join(dict.fromkeys([*named, *ours]))
+
+
+def _drivers(folder: Path) -> list[str]:
+    return [icd.read_text().strip() for icd in sorted(folder.glob("*.icd"))]
+
+
+def _is_pocl(driver: str) -> bool:
+    return Path(driver).name.startswith(("pocl", "libpocl"))
 
 
 def is_present(tool: Tool) -> bool:

@@ -9,8 +9,8 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from quadir_hw.cache import cached_folder
 from quadir_sim import tools
-from quadir_sim.cache import cached_folder
 from quadir_sim.design import Design
 
 LOOP = Path(__file__).with_name("links") / "verilator_loop.cpp"

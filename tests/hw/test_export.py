@@ -30,11 +30,18 @@ def test_files_are_the_same_in_any_process_and_name_no_path(tmp_path):
         "from quadir_hw.reconstruct.params import ReconstructParams;"
         f"print(json.dumps(export_files({FOLDED!r}, 'rows')))"
     )
-    environment = os.environ | {"PYTHONHASHSEED": "7"}
+    environment = os.environ | {"PYTHONHASHSEED": "7", "XDG_CACHE_HOME": str(tmp_path)}
     other = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment)
     files = export_files(FOLDED, "rows")
     assert json.loads(other) == files
     assert not re.search(r"\.py\b|\w/\w", "".join(files.values()))
+
+
+def test_a_repeated_export_elaborates_nothing(monkeypatch):
+    files = export_files(SUM, "score")
+    assert export_files(SUM, "other") != files
+    monkeypatch.setattr("quadir_hw.verilog.component_verilog", None)
+    assert export_files(SUM, "score") == files
 
 
 def test_the_manifest_describes_the_verilog():

@@ -5,8 +5,8 @@ from multiprocessing import Pipe
 
 import pytest
 
+from quadir_hw.cache import cached_folder
 from quadir_sim import tools
-from quadir_sim.cache import cached_folder
 from quadir_sim.links import open_link
 from tests.sim.loopback import LoopbackParams, spell
 
@@ -49,7 +49,7 @@ def test_an_interrupted_build_leaves_nothing():
 def test_a_cache_hit_neither_elaborates_nor_runs_a_program(monkeypatch):
     open_link("verilator", LoopbackParams()).close()
     monkeypatch.setattr(LoopbackParams, "gateware", None)
-    monkeypatch.setattr("quadir_hw.verilog.kernel_verilog", None)
+    monkeypatch.setattr("quadir_hw.verilog.component_verilog", None)
     monkeypatch.setattr(tools, "started", None)
     with open_link("verilator", LoopbackParams()) as link:
         link.check([spell(5)], [spell(5).data])

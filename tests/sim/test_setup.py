@@ -139,11 +139,38 @@ def test_pip_alone_names_what_is_missing_and_still_simulates(machine):
         link.check([spell(3)], [spell(3).data])
 
 
-def test_our_pocl_joins_the_users_drivers_once(machine, monkeypatch):
-    vendors = tools.tools_dir() / "etc/OpenCL/vendors"
-    vendors.mkdir(parents=True)
-    (vendors / "pocl.icd").write_text("ours.so\n")
-    monkeypatch.setenv("OCL_ICD_FILENAMES", "theirs.so")
+def list_drivers(folder, *names):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, name in enumerate(names):
+        (folder / f"{number}.icd").write_text(f"{name}\n")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("system", "named", "loaded"),
+    [
+        (["gpu.so"], "theirs.so", ["theirs.so", "/our/libpocl.so", "gpu.so"]),
+        (["libpocl.so.2", "gpu.so"], "", ["gpu.so", "/our/libpocl.so"]),
+        (["gpu.so"], "/their/libpocl.so", ["/their/libpocl.so", "gpu.so"]),
+    ],
+)
+def test_our_pocl_joins_the_users_drivers_once_and_never_another_pocl(
+    machine, monkeypatch, tmp_path, system, named, loaded
+):
+    list_drivers(tools.tools_dir() / "etc/OpenCL/vendors", "/our/libpocl.so")
+    monkeypatch.setattr(tools, "SYSTEM_OPENCL_VENDORS", list_drivers(tmp_path / "etc", *system))
+    monkeypatch.setenv("OCL_ICD_FILENAMES", named)
+    monkeypatch.setenv("OCL_ICD_VENDORS", "")
     tools.prepare_opencl()
     tools.prepare_opencl()
-    assert os.environ["OCL_ICD_FILENAMES"] == "theirs.so:ours.so"
+    listed = [] if os.environ["OCL_ICD_VENDORS"] else system
+    assert [*os.environ["OCL_ICD_FILENAMES"].split(":"), *listed] == loaded
+
+
+def test_a_pocl_in_a_folder_that_the_user_chose_replaces_ours(machine, monkeypatch, tmp_path):
+    list_drivers(tools.tools_dir() / "etc/OpenCL/vendors", "/our/libpocl.so")
+    chosen = str(list_drivers(tmp_path / "chosen", "libpocl.so.2"))
+    monkeypatch.setenv("OCL_ICD_FILENAMES", "")
+    monkeypatch.setenv("OCL_ICD_VENDORS", chosen)
+    tools.prepare_opencl()
+    assert (os.environ["OCL_ICD_FILENAMES"], os.environ["OCL_ICD_VENDORS"]) == ("", chosen)

@@ -7,11 +7,11 @@ import threading
 import tty
 from pathlib import Path
 
+from quadir_hw.cache import cached_folder
 from quadir_hw.shells.uart.shell import UartShell
 from quadir_hw.verilog import component_verilog
 from quadir_hw.weighted_sum.params import WeightedSumParams
 from quadir_sim import tools
-from quadir_sim.cache import cached_folder
 
 BENCH = Path(__file__).with_name("bench.v").read_text()
 CLOCK_HZ, BAUD = 6_000_000, 921_600

@@ -8,6 +8,7 @@ from quadir.cli.kernels import add_job_arguments, chosen_kernel, describe_kernel
 from quadir.cli.outcome import Outcome
 from quadir.outputs import atomic_folder, write_texts
 from quadir_hw.export import export_files
+from quadir_hw.generated import default_name
 from quadir_hw.kernel import KernelParams
 
 
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def write_design(folder: Path, params: KernelParams, name: str | None) -> tuple[str, list[str]]:
     """Write the Verilog, manifest and core file. Returns the top module's name, and theirs."""
-    top = f"quadir_{params.kernel}" if name is None else name
+    top = default_name(params) if name is None else name
     files = export_files(params, top)
     write_texts(folder, files)
     return top, list(files)

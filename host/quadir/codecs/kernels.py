@@ -5,7 +5,6 @@ does not promise that, so even the projection is done here.
 """
 
 import numpy as np
-from numba import njit
 
 from quadir.codecs.lanes import (
     LANES,
@@ -25,6 +24,7 @@ from quadir.codecs.lanes import (
     total,
     where_less,
 )
+from quadir_hw.jit import jit
 
 BLOCK = 4  # rows whose sums stay in registers together
 TILE_PATHS = 64  # paths that share one pass over a codebook, while it is in cache
@@ -32,7 +32,7 @@ MAX_BEAM = LANES
 FAR = np.float32(3e38)
 
 
-@njit(inline="always")
+@jit(inline="always")
 def _block_products(rows, first, stride, panel, offset, depth, start):  # type: ignore[no-untyped-def]
     """start + rows[:4, :depth] @ panel[:depth, :16], from flat offsets into both."""
     a = b = c = d = start
@@ -45,7 +45,7 @@ def _block_products(rows, first, stride, panel, offset, depth, start):  # type: 
     return a, b, c, d
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def project(rows: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
     """out = rows @ matrix, for whole blocks of rows and a matrix cut into panels of 16 columns."""
     depth, width = rows.shape[1], out.shape[1]
@@ -61,7 +61,7 @@ def project(rows: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
                 store(out, (row + 3) * width + column, d)
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def beam_search(
     latent: np.ndarray,
     layout: np.ndarray,
@@ -178,7 +178,7 @@ def beam_search(
                 path = int(history[window, path, 0])
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def add_by_level(
     values: np.ndarray,
     weights: np.ndarray,
@@ -195,7 +195,7 @@ def add_by_level(
             target[i] += weight * source[i]
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def subtract_levels(values: np.ndarray, start: int, index: np.ndarray, book: np.ndarray) -> None:
     """values[n, start:start + width] -= book[index[n]] for every row n."""
     for row in range(len(values)):

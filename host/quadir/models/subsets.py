@@ -4,11 +4,11 @@ import itertools
 import math
 
 import numpy as np
-from numba import njit
 
 from quadir.codecs.sampling import principal_axes
 from quadir.codecs.thresholds import entropy, equal_frequency, levels_by_entropy
 from quadir.models.windows import Digit, Subset
+from quadir_hw.jit import jit
 
 SEARCH_ROWS = 8192
 COMPONENTS = 4
@@ -110,7 +110,7 @@ def cut_subset(coordinates: np.ndarray, members: Members, cells: int, repeat: in
     ]
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def _gains(
     levels: np.ndarray, radix: int, subsets: np.ndarray, residuals: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

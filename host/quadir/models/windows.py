@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from quadir.codecs.search import Projector
+from quadir_hw.jit import jit
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Windows:
         return out.T
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def _add_digits(
     coordinates: np.ndarray, digits: np.ndarray, thresholds: np.ndarray, out: np.ndarray
 ) -> None:

@@ -7,8 +7,9 @@ integer matrix. A row's `target` bounds its summed rounding error over its summe
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from quadir_hw.jit import jit
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
@@ -25,12 +26,12 @@ _VAST = 2.0**1000
 _REFINED_VALUE = 1 << 27
 _REFINED_PRECISION = 2.0**-21
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+compiled = jit(nogil=True, error_model="numpy")
 # Free to reorder sums, and so to vectorise them; NaN and infinity keep their meaning.
-vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})
+vectorised = jit(nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def span(indptr: Ints, row: int) -> range:
     """A row's entries, unsigned so that indexing by them checks for no negative index."""
     return range(np.uint64(indptr[row]), np.uint64(indptr[row + 1]))

@@ -1,9 +1,9 @@
 """The exact clock count of one product, for a link that never pauses."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from quadir_hw.jit import jit
 from quadir_hw.packet import padded_bytes
 from quadir_hw.spmv.params import SpmvParams
 from quadir_hw.timing import first_payload_clock, request_cycles
@@ -25,7 +25,7 @@ def count_cycles(params: SpmvParams, sums_per_word: NDArray[np.uint8]) -> int:
     return request_cycles(params, done_clock=last_read + params.beats_per_line + 1)
 
 
-@njit(cache=True)
+@jit()
 def _run_queue(
     sums_per_word: NDArray,
     start: int,

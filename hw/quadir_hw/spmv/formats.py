@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from quadir_hw.jit import jit
 from quadir_hw.spmv.job import check_padding
 from quadir_hw.spmv.tiling import Tiles
 
@@ -84,7 +84,7 @@ def _ell(
     return runs, slots
 
 
-@njit(cache=True)
+@jit()
 def _pad_rows(nonzeros: Slots, start: int, width: int, slots: Slots) -> None:
     """Padding repeats the row's last column, which makes its gap zero."""
     slot = start
@@ -128,7 +128,7 @@ def _dia(
     return runs, slots
 
 
-@njit(cache=True)
+@jit()
 def _find_diagonals(nonzeros: Slots, height: int, spans: NDArray) -> NDArray:
     """List the occupied diagonals, and note each one's first and last row in `spans`."""
     found = np.empty(min(len(nonzeros.rows), len(spans)), np.int64)
@@ -143,7 +143,7 @@ def _find_diagonals(nonzeros: Slots, height: int, spans: NDArray) -> NDArray:
     return found[:count]
 
 
-@njit(cache=True)
+@jit()
 def _fill_bands(
     nonzeros: Slots,
     bands: _Bands,

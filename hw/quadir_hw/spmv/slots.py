@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
+from quadir_hw.jit import jit
 from quadir_hw.spmv.formats import Slots
 from quadir_hw.spmv.words import COO_ROW_BITS, GAP_WIDTH_BITS
 
@@ -29,19 +29,19 @@ class Words(NamedTuple):
     gap_bits: NDArray[np.uint8]
 
 
-@njit(cache=True)
+@jit()
 def _signed_bits(number: np.int64) -> int:
     return 65 - leading_zeros(number ^ (number >> 63))  # type: ignore[call-arg]
 
 
-@njit(cache=True)
+@jit()
 def _gap(column: int, previous: int, column_bits: int) -> np.int64:
     """The shorter way round the tile from one column to the next."""
     spare = 64 - column_bits
     return (np.int64(column) - np.int64(previous)) << spare >> spare
 
 
-@njit(cache=True)
+@jit()
 def fit_words(
     coding: Coding, slots: Slots, indexes: NDArray, cuts: NDArray, tabled: NDArray
 ) -> Words:
@@ -81,7 +81,7 @@ def fit_words(
     return Words(starts, counts[:word].copy(), gap_widths[:word].copy())
 
 
-@njit(cache=True)
+@jit()
 def write_words(
     coding: Coding,
     slots: Slots,

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from quadir_hw.jit import jit
 
 _FIBONACCI_HASH = np.uint64(0x9E3779B97F4A7C15)
 _BUCKETS_PER_ENTRY = 8
@@ -25,7 +26,7 @@ def tabulate(values: NDArray[np.int32], capacity: int) -> Tables:
     return _fill(values, capacity, Tables(starts, entries, indexes))
 
 
-@njit(cache=True)
+@jit()
 def _fill(values: NDArray[np.int32], capacity: int, blank: Tables) -> Tables:
     starts, entries, indexes = blank
     mask = _BUCKETS_PER_ENTRY * capacity - 1

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from quadir_hw.jit import jit
 from quadir_hw.packet import ceil_div
 from quadir_hw.spmv.job import IntegerMatrix
 
@@ -71,7 +71,7 @@ class Tiles:
         return ends
 
 
-@njit(cache=True)
+@jit()
 def _sort_by_tile(
     indptr: NDArray,
     indices: NDArray,

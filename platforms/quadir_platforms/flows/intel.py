@@ -3,6 +3,7 @@
 import shlex
 from pathlib import Path
 
+from quadir_hw.generated import generated_verilog
 from quadir_hw.kernel import KernelParams
 from quadir_hw.shells.avalon_calls import FLAG_LAG, Offer, Result
 from quadir_hw.shells.card import KERNEL_NAME, Fault
@@ -23,13 +24,12 @@ _USE = {
 
 def project(board: Board, params: KernelParams) -> Project:
     from quadir_hw.shells.avalon import AvalonShell
-    from quadir_hw.verilog import component_verilog
 
     if not board.platform:
         raise ValueError(f"the intel flow needs a platform, and {board.name} has none")
     steps = _library_steps(board.family)
     files = {
-        f"{FUNCTION}.v": component_verilog(AvalonShell(params), FUNCTION),
+        f"{FUNCTION}.v": generated_verilog(params, FUNCTION, AvalonShell),
         f"{FUNCTION}.xml": template(
             "intel_library.xml",
             function=FUNCTION,

@@ -14,9 +14,9 @@ from amaranth.build.res import ResourceError
 from amaranth.build.run import BuildPlan
 from amaranth.lib import io
 
+from quadir_hw.generated import generated_verilog
 from quadir_hw.kernel import KernelParams
 from quadir_hw.shells.uart.shell import UartShell
-from quadir_hw.verilog import component_verilog
 from quadir_platforms import uart_boards
 from quadir_platforms.flows import Board, Project, Report
 from quadir_platforms.flows.nextpnr_reports import NEXTPNR_OPTIONS, read_nextpnr_report
@@ -71,8 +71,8 @@ def _first_led(platform: Platform) -> io.PortLike | None:
 
 
 def shell_verilog(board: Board, params: KernelParams) -> str:
-    shell = UartShell(params, clock_hz=1e6 * board.clock_mhz, baud=board.baud)
-    return component_verilog(shell, SHELL)
+    clock_hz = 1e6 * board.clock_mhz
+    return generated_verilog(params, SHELL, UartShell, clock_hz=clock_hz, baud=board.baud)
 
 
 class _WithOptions(TemplatedPlatform):

@@ -11,8 +11,9 @@ import pytest
 from filelock import FileLock
 
 from quadir.cli import main
+from quadir_hw import cache
 from quadir_platforms import uart_boards
-from quadir_sim import cache, tools
+from quadir_sim import tools
 
 SMALL = "--bits 8 --port-bits 32"
 VIVADO = """#!/bin/sh

@@ -12,7 +12,7 @@ from quadir.devices.opencl.device import OpenCLDevice
 from quadir.selection.adaptation import LEAST_LABELS, adapt
 from quadir.selection.corpus import Corpus
 from quadir.selection.library import adapted_path
-from quadir_sim.tools import cache_dir
+from quadir_hw.cache import cache_dir
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,8 +13,8 @@ from quadir.devices.fpga.memory import CardMemory
 from quadir.devices.fpga.ring import CardRing
 from quadir.devices.opencl.runtime import opencl_errors
 from quadir.devices.stages import Stages
+from quadir_hw.cache import cache_dir
 from quadir_hw.link import Link, LinkError, Reply, Request
-from quadir_sim.tools import cache_dir
 
 DEFAULT_TIMEOUT = 60.0
 MOST_KEPT_BYTES = 2 << 30

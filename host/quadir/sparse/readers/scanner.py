@@ -4,9 +4,10 @@ import io
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.io import mmread
+
+from quadir_hw.jit import jit
 
 _LARGEST_INDEX = (1 << 31) - 1
 _NEWLINE, _SPACE, _TAB, _PERCENT, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _D, _E = b"\n \t%+-.09de"
@@ -34,21 +35,21 @@ def scan(text: str, index_fields: int, has_value: bool) -> Scanned:
     return Scanned(indexes, values, lines, passed, complete)
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _past_blanks(data: NDArray, at: int) -> int:
     while data[at] == _SPACE or data[at] == _TAB:
         at += 1
     return at
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _past_digits(data: NDArray, at: int) -> int:
     while _ZERO <= data[at] <= _NINE:
         at += 1
     return at
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _past_number(data: NDArray, start: int) -> int:
     """The end of a number with no sign of its own, or -1."""
     at = _past_digits(data, start)
@@ -63,7 +64,7 @@ def _past_number(data: NDArray, start: int) -> int:
     return at if digits else -1
 
 
-@njit(cache=True, nogil=True)
+@jit(nogil=True)
 def _scan(data: NDArray, index_fields: int, has_value: bool) -> tuple:
     """`data` ends with a newline. Values come back as text, one a line, with `e` exponents."""
     most = len(data) // (2 * (index_fields + has_value))

@@ -5,9 +5,13 @@ import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import platformdirs
 from filelock import FileLock
 
-from quadir_sim.tools import cache_dir
+
+def cache_dir() -> Path:
+    """The user's cache. Anything in it can be deleted and will be made again."""
+    return platformdirs.user_cache_path("quadir")
 
 
 def cached_folder(kind: str, inputs: Iterable[str], build: Callable[[Path], object]) -> Path:
