@@ -12,6 +12,7 @@ from quadir_platforms.estimates.families import FABRICS
 
 BLOCK_BITS = 20 << 10  # the largest of any family
 ULTRA_BITS = 288 << 10
+WIDE = {"latent_bits": 23, "basis_bits": 23}
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,8 @@ ULTRA_BITS = 288 << 10
     [
         ("xcup", WeightedSumParams(row_bytes=12, vectors=2, port_bits=64)),
         ("cyclonev", ReconstructParams(row_bytes=4, max_rank=3, max_columns=8, port_bits=32)),
+        ("xc7", ReconstructParams(row_bytes=4, max_rank=7, max_columns=8, port_bits=32)),
+        ("xc7", ReconstructParams(row_bytes=2, max_rank=5, max_columns=8, port_bits=32, **WIDE)),
         ("ecp5", SpmvParams(port_bits=32, tile_columns=1024)),
     ],
     ids=lambda value: getattr(value, "kernel", value),

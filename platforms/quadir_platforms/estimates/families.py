@@ -26,8 +26,8 @@ class Fabric:
     """`luts` gives the LUTs for each one-bit piece of logic; `benchmarks/estimates.py` checks them.
 
     A DSP takes operands of `dsp_bits`, in `dsp_share` of a block, and may hold the registers
-    around it. With `shift_registers`, a chain of flip-flops becomes one LUT. A family that is not
-    `calibrated` borrows the figures of a similar one.
+    and the adder around it. With `shift_registers`, a chain of flip-flops becomes one LUT. A family
+    that is not `calibrated` borrows the figures of a similar one.
     """
 
     luts: Mapping[str, float]
@@ -52,14 +52,21 @@ class Fabric:
         for operands, count in parts.multipliers.items():
             pieces = math.prod(map(_pieces, sorted(operands, reverse=True), self.dsp_bits))
             used["dsps"] += count * pieces * self.dsp_share
-            registers = 0 if self.dsp_registers and pieces == 1 else sum(operands)
-            parts.add(count * registers, adder=count * (pieces - 1) * max(operands))
+            joins = count * (pieces - 1)
+            if not self.dsp_registers:
+                parts.add(count * sum(operands), adder=joins * max(operands))
+            elif pieces == 1:
+                parts.add(-parts.first_sum_flip_flops, adder=-parts.first_sum_adder_bits)
+            else:
+                # The DSPs' adders join the pieces in pairs, and the low bits pass them by.
+                outside = count * (pieces // 2 - 1)
+                parts.add(joins * (self.dsp_bits[1] - 1), adder=outside * max(operands))
         for length, count in parts.chains.items():
             if self.shift_registers:
                 used["luts"] += count
             else:
                 used["flip_flops"] += count * length
-        used["flip_flops"] += parts.flip_flops + parts.operand_flip_flops * (not self.dsp_registers)
+        used["flip_flops"] += parts.flip_flops - parts.operand_flip_flops * self.dsp_registers
         used["luts"] += sum(self.luts[kind] * count for kind, count in parts.logic.items())
         return {resource: math.ceil(amount) for resource, amount in used.items()}
 

@@ -65,7 +65,12 @@ def _reconstruct(params: ReconstructParams) -> Parts:
     parts.accumulators(columns, params.sum_bits, adding=steps > 1)
     shifts = max(params.max_shift.bit_length(), 1)
     parts.add(columns * OUTPUT_BITS, shifter=columns * OUTPUT_BITS * shifts)
-    parts.add(3 * WORD_BITS + 2 * rows * depth * params.latent_bits, array=1)
+    factors = 2 * rows * depth * params.latent_bits
+    parts.add(3 * WORD_BITS + factors, array=1)
+    parts.operand_flip_flops = factors + words * params.basis_bits
+    first_sums = columns * (product_bits + 1) * (depth > 1)
+    parts.first_sum_flip_flops = first_sums * ceil_div(depth, 2)
+    parts.first_sum_adder_bits = first_sums * (depth // 2)
     parts.queue(columns * OUTPUT_BITS, queue_depth(params.array_latency))
     unit = OUTPUT_BITS if params.output_gearbox.uneven else 0
     parts.gearbox(columns * OUTPUT_BITS, params.port_bits, uneven_unit=unit)
@@ -91,8 +96,8 @@ def _spmv(params: SpmvParams) -> Parts:
     sums = lanes * levels // 2 + lanes
     parts.add(lanes * (levels + 1) * scanned, adder=sums * scanned, gate=sums * SUM_BITS)
     parts.add(lanes * levels * SUM_BITS, router=lanes * levels * SUM_BITS)
-    parts.operand_flip_flops += lanes * 3 * ENTRY_BITS
-    registers = 3 * ENTRY_BITS + 3 * SUM_BITS + 3 * params.column_bits
+    parts.operand_flip_flops = lanes * 3 * ENTRY_BITS
+    registers = 6 * ENTRY_BITS + 3 * SUM_BITS + 3 * params.column_bits
     parts.add(lanes * registers, adder=lanes * _PRODUCT_ADDER_BITS, lane=lanes)
     parts.add(2 * params.word_bits + _CONTROL_FLIP_FLOPS, sequencer=1)
     parts.rams[Ram(SUM_BITS, params.queue_lines)] += lanes

@@ -24,7 +24,10 @@ class Parts:
 
     logic: Counter[str] = field(default_factory=Counter)
     flip_flops: int = 0
-    operand_flip_flops: int = 0  # those that feed nothing but a multiplier
+    # Of those counted, the ones that a DSP may hold: before a multiplier, and in the adder after.
+    operand_flip_flops: int = 0
+    first_sum_flip_flops: int = 0
+    first_sum_adder_bits: int = 0
     chains: Counter[int] = field(default_factory=Counter)
     rams: Counter[Ram] = field(default_factory=Counter)
     multipliers: Counter[tuple[int, int]] = field(default_factory=Counter)
