@@ -15,7 +15,8 @@ selection_on = $(MATRICES)
 selection_cost_on = $(MATRICES)
 WITH_DATA := compression compression_settings models_linear models_lookup reconstruction \
 	spmv_stream spmv_solvers selection selection_cost
-WITHOUT_DATA := paper_figure streaming scale spmv_opencl spmv_size simulators cards boards estimates
+WITHOUT_DATA := paper_figure streaming scale commands spmv_opencl spmv_size simulators cards boards \
+	estimates
 
 .PHONY: demo test lint soak bench tools
 

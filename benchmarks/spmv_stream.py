@@ -8,8 +8,8 @@ through the Verilated unit and is compared with the golden model, bit for bit.
 
 import argparse
 import csv
-import time
 from pathlib import Path
+from resource import RUSAGE_SELF, getrusage
 
 import numpy as np
 from scipy import sparse, stats
@@ -72,7 +72,7 @@ def summarise(results: list[dict]) -> list[dict]:
 
 
 def time_packing(sizes: list[int]) -> list[dict]:
-    """Millions of nonzeros a second on one core, the best of two runs."""
+    """Millions of nonzeros a second on one core, the best of two runs, and the system's share."""
     results = []
     for generator in GENERATORS:
         for size in sizes:
@@ -80,12 +80,14 @@ def time_packing(sizes: list[int]) -> list[dict]:
             result = {"name": generator.__name__, "nonzeros": source.nnz}
             matrix = quantise(source).matrix
             for format in ("csr", "auto"):
-                seconds = []
+                runs = []
                 for _ in range(2):
-                    start = time.process_time()
+                    start = np.array(getrusage(RUSAGE_SELF)[:2])
                     pack(PARAMS, matrix, format)
-                    seconds.append(time.process_time() - start)
-                result[f"{format}_millions_per_second"] = source.nnz / min(seconds) / 1e6
+                    runs.append(getrusage(RUSAGE_SELF)[:2] - start)
+                user, system = min(runs, key=sum)
+                result[f"{format}_millions_per_second"] = source.nnz / (user + system) / 1e6
+                result[f"{format}_system_percent"] = 100 * system / (user + system)
             results.append(result)
     return results
 

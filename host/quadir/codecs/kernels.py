@@ -71,8 +71,9 @@ def beam_search(
     metrics: np.ndarray,
     outside: np.ndarray,
     indexes: np.ndarray,
+    errors: np.ndarray,
 ) -> None:
-    """Fill `indexes` (rows, windows), keeping the best few paths from window to window.
+    """Fill `indexes` (rows, windows) and squared `errors`, keeping the best few paths as it goes.
 
     After window w a path costs Σ_i metrics[w, i] · residual_i². Each path offers its best level
     in each of 16 lanes, and the cheapest offers go on. `search.Search` lays out the arguments.
@@ -152,7 +153,7 @@ def beam_search(
 
             low, high = start // LANES * LANES, -(-stop // LANES) * LANES
             following = min(window + 1, windows - 1) * rank
-            for child in range(rows * kept if window + 1 < windows else 0):
+            for child in range(rows * kept if window + 1 < windows or len(errors) else 0):
                 source = now * side + history[window, child, 0] * rank
                 target = (1 - now) * side + child * rank
                 entry = book + history[window, child, 1] * (high - low) - low
@@ -173,6 +174,12 @@ def beam_search(
 
         for row in range(rows):
             path = row * paths
+            if len(errors):
+                energy = splat(0)
+                for i in range(0, rank, LANES):
+                    residual = load(residuals, (windows & 1) * side + path * rank + i)
+                    energy = multiply_add(residual, residual, energy)
+                errors[tile + row] = total(energy)
             for window in range(windows - 1, -1, -1):
                 indexes[tile + row, window] = history[window, path, 1]
                 path = int(history[window, path, 0])

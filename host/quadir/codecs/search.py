@@ -11,6 +11,8 @@ from quadir.codecs import kernels
 from quadir.codecs.lanes import LANES
 
 THREAD_WORK = 20_000_000  # multiplications that repay starting a thread
+POOR_ERROR = 16  # times the squared error that the design expects of a row
+WIDENING = 4
 REACH = 1e8  # times the data's spread; clipping there keeps every cost finite in float32
 
 
@@ -90,15 +92,49 @@ class Search:
 
     def __call__(self, latent: np.ndarray) -> np.ndarray:
         """Levels as uint8 (rows, windows)."""
+        return self._run(latent, np.empty(0, np.float32))
+
+    def with_errors(self, latent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The levels, and the squared error that they leave in each row."""
+        errors = np.empty(len(latent), np.float32)
+        return self._run(latent, errors), errors
+
+    def _run(self, latent: np.ndarray, errors: np.ndarray) -> np.ndarray:
         if latent.shape[1] != self._rank:
             raise ValueError(f"the search takes {self._rank} coordinates, got {latent.shape[1]}")
         padded = _widened(latent)
         indexes = np.empty((len(latent), len(self._arrays[0])), np.uint8)
         _share_rows(
-            lambda part: kernels.beam_search(padded[part], *self._arrays, indexes[part]),
+            lambda part: kernels.beam_search(
+                padded[part], *self._arrays, indexes[part], errors[part]
+            ),
             len(latent),
             self._work,
         )
+        return indexes
+
+
+class Encoder:
+    """Searches every row, and then tries harder for the few that it has served badly.
+
+    Those are outliers, and at high rates a handful can err more than all other rows together.
+    """
+
+    def __init__(self, windows: Sequence[Window], metrics: np.ndarray, beams: np.ndarray) -> None:
+        self._search = Search(windows, metrics, beams)
+        self._limit = POOR_ERROR * np.sum(1 / metrics[-1], dtype=np.float64)
+        wide = np.append(np.minimum(WIDENING * beams[:-1], kernels.MAX_BEAM), 1)
+        # The metrics expect each coordinate to be finished on time. An outlier's is not, and would
+        # draw the next windows away from their own ladders, so the last try has flatter ones.
+        self._retries = [Search(windows, each, wide) for each in (metrics, np.sqrt(metrics))]
+
+    def __call__(self, latent: np.ndarray) -> np.ndarray:
+        indexes, errors = self._search.with_errors(latent)
+        for search in self._retries:
+            poor = np.flatnonzero(errors > self._limit)
+            found, left = search.with_errors(latent[poor])
+            better = left < errors[poor]
+            indexes[poor[better]], errors[poor[better]] = found[better], left[better]
         return indexes
 
 

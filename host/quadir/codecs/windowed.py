@@ -12,9 +12,8 @@ from quadir.codecs.form import pack_windows
 from quadir.codecs.quality import MAX_SNR_DB, Energies, snr_db
 from quadir.codecs.rates import distortion
 from quadir.codecs.sampling import Sample
-from quadir.codecs.search import Projector, Search, Window
+from quadir.codecs.search import Encoder, Projector, Window
 from quadir.codecs.training.effort import EFFORTS
-from quadir.codecs.training.ladders import ladder_levels
 from quadir.codecs.training.space import MAX_RANK, LatentSpace
 from quadir.codecs.training.target import fewest_bytes
 from quadir.codecs.training.trainer import Trained, train
@@ -182,25 +181,10 @@ class Quadir(Codec):
     def _prepare(self) -> None:
         windows = [Window(span.start, book) for span, book in self.form_.codebooks()]
         self._project = Projector(self.projection_)
-        self._search = Search(windows, self.metrics_, self.beams_)
-        levels = self.form_.levels
-        self._first_steps = np.array([levels - ladder_levels(w.span, levels) for w in windows])
-        self._level_search = Search(windows, np.ones_like(self.metrics_), self.beams_)
+        self._encoder = Encoder(windows, self.metrics_, self.beams_)
 
     def _encode_centred(self, centred: np.ndarray) -> np.ndarray:
-        latent = self._project(centred)
-        indexes = self._search(latent)
-        codes = pack_windows(indexes, self.form_.window_bits)
-        # The metrics expect each coordinate to be finished on time. An outlier's is not, and would
-        # draw the next windows away from their own ladders, so such rows get a second search.
-        outliers = np.flatnonzero((indexes >= self._first_steps).any(axis=1))
-        if len(outliers):
-            tries = codes[outliers], self._level_search(latent[outliers])
-            first, second = (
-                np.square(self.form_.latent(each) - latent[outliers]).sum(axis=1) for each in tries
-            )
-            codes[outliers[second < first]] = tries[1][second < first]
-        return codes
+        return pack_windows(self._encoder(self._project(centred)), self.form_.window_bits)
 
 
 def _is_number(value: object) -> bool:

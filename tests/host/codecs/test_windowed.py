@@ -146,9 +146,23 @@ def test_a_full_beam_finds_the_best_pair_of_levels(seed, width, start):
     books = rng.normal(size=(2, 16, width)).astype(np.float32)
     rows, metric = rng.normal(size=(7, start + width)), rng.uniform(0.5, 2, start + width)
     windows = [Window(start, book) for book in books]
-    first, second = Search(windows, np.array([metric, metric]), np.array([16, 1]))(rows).T
+    search = Search(windows, np.array([metric, metric]), np.array([16, 1]))
+    first, second = search(rows).T
     costs = (rows[:, None, None, start:] - books[0][:, None] - books[1]) ** 2 @ metric[start:]
     np.testing.assert_allclose(costs[range(7), first, second], costs.min(axis=(1, 2)), atol=1e-3)
+    chosen = np.pad(books[0][first] + books[1][second], [(0, 0), (start, 0)])
+    left = np.square(rows - chosen).sum(axis=1)
+    np.testing.assert_allclose(search.with_errors(rows)[1], left, rtol=1e-4, atol=1e-5)
+
+
+def test_badly_served_rows_are_searched_again_and_no_row_gets_worse(monkeypatch):
+    training, new = spectra(600, 24, tails=2.5)[0], spectra(2000, 24, seed=1, tails=2.5)[0]
+    codec = Quadir(256).fit(training)
+    retried = np.square(codec.decode(codec.encode(new)) - new).sum(axis=1)
+    monkeypatch.setattr(codec._encoder, "_retries", [])
+    once = np.square(codec.decode(codec.encode(new)) - new).sum(axis=1)
+    assert (retried <= 1.01 * once).all()
+    assert np.mean(retried < once / 2) > 0.002
 
 
 @pytest.mark.parametrize("window_bits", [4, 8])
