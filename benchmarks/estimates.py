@@ -11,10 +11,10 @@ from typing import Any
 
 from benchmarks.synthesis import synthesise
 from quadir.outputs import write_json
+from quadir_hw.generated import generated_verilog
 from quadir_hw.kernel import KernelParams
 from quadir_hw.reconstruct.params import ReconstructParams
 from quadir_hw.spmv.params import SpmvParams
-from quadir_hw.verilog import kernel_verilog
 from quadir_hw.weighted_sum.params import WeightedSumParams
 from quadir_platforms.estimates import estimate
 from quadir_platforms.estimates.families import FABRICS
@@ -34,7 +34,7 @@ def compare(params: KernelParams, family: str) -> dict[str, Any]:
     start = time.process_time()
     estimated = estimate(params, family)
     seconds = time.process_time() - start
-    counted = synthesise(kernel_verilog(params, "kernel"), "kernel", family).resources
+    counted = synthesise(generated_verilog(params, "kernel"), "kernel", family).resources
     return {
         "parameters": asdict(params),
         "estimate": estimated,

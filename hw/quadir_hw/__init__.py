@@ -1,1 +1,5 @@
 """Kernel parameters, gateware, packets and cycle models."""
+
+import time
+
+IMPORTED_AT = time.time()

@@ -18,6 +18,7 @@ class _LockedCache(FunctionCache):
     """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh()  # slow the first time, and no one need wait for it
         with self._lock():
             return super().load_overload(sig, target_context)
 
@@ -26,7 +27,7 @@ class _LockedCache(FunctionCache):
             super().save_overload(sig, data)
 
     def _lock(self) -> FileLock:
-        return FileLock(Path(self.cache_path, "numba.lock"))
+        return FileLock(Path(self.cache_path, "numba.lock"), mode=0o666)  # users may share it
 
 
 def jit(**options: Any) -> Callable[[Function], Function]:

@@ -9,9 +9,6 @@ from amaranth.hdl import Const, Fragment, MemoryInstance, Value
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
-from quadir_hw.kernel import KernelParams
-from quadir_hw.shells.axi_stream import AxiStreamShell
-
 MAX_NAME_LENGTH = 64
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
@@ -32,11 +29,6 @@ def require_module_name(name: str) -> None:
             "a module name must be letters and digits joined by single underscores, start with a "
             f"letter and have at most {MAX_NAME_LENGTH} characters, got {name!r}"
         )
-
-
-def kernel_verilog(params: KernelParams, name: str) -> str:
-    """The kernel as a module `name` with AXI4-Stream ports, elaborated afresh."""
-    return component_verilog(AxiStreamShell(params), name)
 
 
 def component_verilog(component: wiring.Component, name: str) -> str:

@@ -82,12 +82,19 @@ def setup(
             if lacking and install(lacking):
                 sources |= {tool.name: source for tool in lacking}
                 lacking = _not_working(lacking)
-                # Our own folder is searched first, so a broken program there would hide a good one.
-                for program in (program for tool in lacking for program in tool.programs):
-                    (tools.tools_dir() / "bin" / program).unlink(missing_ok=True)
+                _withdraw(lacking)
     if lacking:
         raise ToolError(_instructions(lacking))
     return sources
+
+
+def _withdraw(broken: Sequence[Tool]) -> None:
+    """Our own copies come first, so a broken one would hide a good one."""
+    files = [tools.tools_dir() / "bin" / program for tool in broken for program in tool.programs]
+    if tools.OPENCL in broken:
+        files += tools.our_opencl_vendors().glob("pocl*.icd")
+    for file in files:
+        file.unlink(missing_ok=True)
 
 
 def _not_working(candidates: Sequence[Tool]) -> list[Tool]:

@@ -96,11 +96,12 @@ def prepare_opencl() -> None:
     Two builds of PoCL crash in one process. So ours gives way to one that the user's variables
     name, and hides the system's, which was missing or broken when ours was installed.
     """
-    ours = [name for name in _drivers(tools_dir() / "etc/OpenCL/vendors") if _is_pocl(name)]
+    if not (ours := list(filter(_is_pocl, _drivers(our_opencl_vendors())))):
+        return
     named = list(filter(None, os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep)))
-    chosen_folder = os.environ.get("OCL_ICD_VENDORS")
-    listed = _drivers(Path(chosen_folder or SYSTEM_OPENCL_VENDORS))
-    if not ours or any(map(_is_pocl, [*named, chosen_folder, *listed] if chosen_folder else named)):
+    chosen = os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH")
+    listed = _drivers(Path(chosen or SYSTEM_OPENCL_VENDORS))
+    if any(map(_is_pocl, [*named, chosen, *listed] if chosen else named)):
         return
     if any(map(_is_pocl, listed)):
         named += [name for name in listed if not _is_pocl(name)]
@@ -108,8 +109,14 @@ def prepare_opencl() -> None:
     os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join(dict.fromkeys([*named, *ours]))
 
 
+def our_opencl_vendors() -> Path:
+    return tools_dir() / "etc/OpenCL/vendors"
+
+
 def _drivers(folder: Path) -> list[str]:
-    return [icd.read_text().strip() for icd in sorted(folder.glob("*.icd"))]
+    """As the loader does, it passes over a file that it cannot read."""
+    files = [icd for icd in sorted(folder.glob("*.icd")) if os.access(icd, os.R_OK)]
+    return list(filter(None, (os.fsdecode(icd.read_bytes()).strip() for icd in files)))
 
 
 def _is_pocl(driver: str) -> bool:
@@ -123,8 +130,8 @@ def is_present(tool: Tool) -> bool:
 
         return find_libpython() is not None
     if tool is OPENCL:
-        folders = [SYSTEM_OPENCL_VENDORS]
-        folders += [Path(root, "etc/OpenCL/vendors") for root in (tools_dir(), sys.prefix)]
+        in_prefix = Path(sys.prefix, "etc/OpenCL/vendors")
+        folders = [SYSTEM_OPENCL_VENDORS, our_opencl_vendors(), in_prefix]
         variables = ("OCL_ICD_FILENAMES", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH")
         return any(map(os.environ.get, variables)) or any(any(f.glob("*.icd")) for f in folders)
     return all(map(find, tool.programs))

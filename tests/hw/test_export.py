@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from quadir_hw.export import export_files
+from quadir_hw.generated import generated_verilog
 from quadir_hw.reconstruct.params import ReconstructParams
-from quadir_hw.verilog import kernel_verilog
 from quadir_hw.weighted_sum.params import WeightedSumParams
 from quadir_sim.design import Design
 from quadir_sim.links import open_link
@@ -44,6 +44,16 @@ def test_a_repeated_export_elaborates_nothing(monkeypatch):
     assert export_files(SUM, "score") == files
 
 
+def test_a_process_older_than_the_generators_files_shares_no_verilog(monkeypatch):
+    files = export_files(SUM, "score")
+    with monkeypatch.context() as patch:
+        patch.setattr("quadir_hw.generated.IMPORTED_AT", 0.0)
+        patch.setattr("quadir_hw.shells.axi_stream.AxiStreamShell", lambda params: None)
+        patch.setattr("quadir_hw.verilog.component_verilog", lambda shell, name: "outdated")
+        assert export_files(SUM, "score")["score.v"].endswith("outdated")
+    assert export_files(SUM, "score") == files
+
+
 def test_the_manifest_describes_the_verilog():
     files = export_files(SUM, "score")
     manifest = json.loads(files["score.json"])
@@ -66,7 +76,7 @@ def test_the_core_file_keeps_a_name_that_yaml_would_read_as_false():
 
 
 def test_two_kernels_share_a_design():
-    texts = {"a": kernel_verilog(SUM, "a"), "a_kernel": kernel_verilog(FOLDED, "a_kernel")}
+    texts = {"a": generated_verilog(SUM, "a"), "a_kernel": generated_verilog(FOLDED, "a_kernel")}
     for name, text in texts.items():
         modules = re.findall(r"^module (\S+?)\s*\(", text, re.MULTILINE)
         assert len(modules) > 5
@@ -85,7 +95,7 @@ def test_a_name_that_is_no_plain_identifier_is_refused(name):
 
 @pytest.mark.parametrize("params", [SUM, FOLDED, SMALLEST], ids=["sum", "folded", "smallest"])
 def test_one_clock_of_reset_is_all_that_a_design_needs(params):
-    text = kernel_verilog(params, "bare")
+    text = generated_verilog(params, "bare")
     assert not re.search(r"\binitial\b|always @\*|\[-1:0\]", text)
     text, registers = re.subn(r"^(\s*reg .*) = .*;$", r"\1;", text, flags=re.MULTILINE)
     assert registers > 20

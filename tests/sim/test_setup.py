@@ -142,7 +142,8 @@ def test_pip_alone_names_what_is_missing_and_still_simulates(machine):
 def list_drivers(folder, *names):
     folder.mkdir(parents=True, exist_ok=True)
     for number, name in enumerate(names):
-        (folder / f"{number}.icd").write_text(f"{name}\n")
+        (folder / f"pocl{number}.icd").write_text(f"{name}\n")
+    (folder / "dangling.icd").symlink_to("absent")
     return folder
 
 
@@ -165,6 +166,16 @@ def test_our_pocl_joins_the_users_drivers_once_and_never_another_pocl(
     tools.prepare_opencl()
     listed = [] if os.environ["OCL_ICD_VENDORS"] else system
     assert [*os.environ["OCL_ICD_FILENAMES"].split(":"), *listed] == loaded
+
+
+def test_our_broken_pocl_does_not_hide_the_one_from_apt(machine, monkeypatch):
+    ours = list_drivers(tools.our_opencl_vendors(), "/our/libpocl.so") / "pocl0.icd"
+    (tools.tools_dir() / "conda-meta").mkdir()
+    (tools.tools_dir() / "conda-meta/history").touch()
+    machine.has_installer("conda", "apt-get", "sudo")
+    monkeypatch.setattr(tools, "TOOLS", (tools.OPENCL,))
+    monkeypatch.setattr(setup, "works", lambda tool: not ours.exists())
+    assert setup.setup(confirm=lambda question: True) == {tools.OPENCL.name: "apt"}
 
 
 def test_a_pocl_in_a_folder_that_the_user_chose_replaces_ours(machine, monkeypatch, tmp_path):

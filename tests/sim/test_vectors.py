@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from quadir_hw.verilog import kernel_verilog
+from quadir_hw.generated import generated_verilog
 from quadir_sim import tools
 from quadir_sim.vectors import write_vectors
 from tests.sim import loopback
@@ -15,7 +15,7 @@ def write(folder, params, requests, replies, top="mine", **options):
 
 
 def run_bench(folder, params, *plusargs):
-    (folder / "mine.v").write_text(kernel_verilog(params, "mine"))
+    (folder / "mine.v").write_text(generated_verilog(params, "mine"))
     tools.run(["iverilog", "-o", "bench", "bench.v", "mine.v"], cwd=folder)
     return tools.run(["vvp", "bench", *plusargs], cwd=folder, timeout=120)
 

@@ -132,6 +132,8 @@ class Encoder:
         indexes, errors = self._search.with_errors(latent)
         for search in self._retries:
             poor = np.flatnonzero(errors > self._limit)
+            if not len(poor):
+                break
             found, left = search.with_errors(latent[poor])
             better = left < errors[poor]
             indexes[poor[better]], errors[poor[better]] = found[better], left[better]

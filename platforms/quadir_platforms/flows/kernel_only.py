@@ -22,7 +22,6 @@ _PACKAGES = {"BG": "CABGA", "MG": "CSFBGA", "TG": "TQFP"}
 
 
 def project(board: Board, params: KernelParams) -> Project:
-
     if board.family not in FAMILIES:
         raise ValueError(
             f"Yosys cannot map to {board.name}'s family, only to {', '.join(FAMILIES)}; "

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from quadir_hw.catalogue import identify
+from quadir_hw.generated import generated_verilog
 from quadir_hw.kernel import PORT_WIDTHS
 from quadir_hw.spmv.job import FORMATS
 from quadir_hw.spmv.packets import pack
 from quadir_hw.spmv.params import SpmvParams
-from quadir_hw.verilog import kernel_verilog
 from quadir_sim.golden.spmv import spmv
 from quadir_sim.links import open_link
 from tests.hw.spmv.cases import (
@@ -80,7 +80,7 @@ def test_dia_padding_is_defined_on_a_unit_that_has_loaded_nothing():
 
 @pytest.mark.parametrize("params", [TINY, NARROW], ids=["tiny", "narrow"])
 def test_the_verilog_has_no_wire_of_zero_width(params):
-    assert "[-1:0]" not in kernel_verilog(params, "spmv")
+    assert "[-1:0]" not in generated_verilog(params, "spmv")
 
 
 def test_the_smallest_unit():

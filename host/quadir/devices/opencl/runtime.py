@@ -83,7 +83,7 @@ def describe(device: cl.Device) -> str:
 
 
 def _has_vbmi() -> bool:
-    return "AVX512_ICL" in np.show_config("dicts")["SIMD Extensions"].get("found", ())
+    return "AVX512_ICL" in np.show_config("dicts").get("SIMD Extensions", {}).get("found", ())
 
 
 class Runtime:
