@@ -80,6 +80,6 @@ def test_the_wheel_works_outside_the_checkout(folder):
     packaged = {path.relative_to(site) for path in site.glob("quadir*/**/*") if path.is_file()}
     for package in ROOT.glob("*/quadir*/__init__.py"):
         for path in package.parent.rglob("*.*"):
-            assert path.suffix in (".pyc", ".nbi", ".nbc") or (
+            assert "__pycache__" in path.parts or (
                 path.relative_to(package.parent.parent) in packaged
             )

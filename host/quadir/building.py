@@ -62,7 +62,7 @@ def _write_project(project: Project, folder: Path) -> None:
     if len(kept) < len(project.files):
         (folder / project.product).unlink(missing_ok=True)
     (folder / REPORT).unlink(missing_ok=True)
-    with atomic_folder(folder) as scratch:
+    with atomic_folder(folder, "build") as scratch:
         write_texts(scratch, project.files)
 
 

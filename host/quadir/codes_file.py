@@ -53,6 +53,8 @@ def is_codes_file(path: str | os.PathLike[str]) -> bool:
 
 def read_header(path: Path) -> tuple[CodesHeader, dict[str, Any]]:
     """The header, and any other entries stored with it."""
+    if path.is_dir() and (inside := sorted(path.glob("*.codes"))):
+        raise ValueError(f"{path} is a folder; name a file of codes, such as {inside[0]}")
     with path.open("rb") as stream:
         raw = stream.read(HEADER_BYTES)
     if not raw.startswith(MAGIC):
@@ -87,7 +89,7 @@ def named_by_content(path: Path, fingerprint: str) -> Path:
 
 def keep_replaced_codec(path: Path, new: Decoder, replaced_codes: Path | None = None) -> None:
     """Before `new` replaces a codec that codes beside it need, copy that to where they look."""
-    for codes in set(path.parent.glob("*.codes")) - {replaced_codes}:
+    for codes in set(filter(Path.is_file, path.parent.glob("*.codes"))) - {replaced_codes}:
         with suppress(ValueError, FileNotFoundError):  # no such codec, or no such codes
             needed = read_header(codes)[0].codec_fingerprint
             if new.fingerprint != needed == load_decoder(path).fingerprint:
@@ -111,7 +113,7 @@ def _as_measured(codec: Decoder, figures: NDArray[np.float64]) -> Decoder:
     if len(figures) == 0:
         return codec
     measured = copy.copy(codec)
-    measured.measured_on = "these rows, which are unlike those it was fitted to"
+    measured.measured_on = "these rows, which err over 1 dB more than its held-back ones"
     measured.snr_db_, measured.row_snr_db_ = map(float, figures[:2])
     measured.error_sketch_, measured.spread_sketch_ = figures[2:].reshape(
         2, -1, codec.form_.columns

@@ -13,6 +13,8 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from quadir.leftovers import record_files
+
 
 def prepare_file(target: Path) -> None:
     """Make the file's folder. Only a plain file may be replaced."""
@@ -36,8 +38,13 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a scratch folder, whose entries move into `path` if the block succeeds."""
+def atomic_folder(
+    path: str | os.PathLike[str], command: str | None = None, inputs: Iterable[Path] = ()
+) -> Iterator[Path]:
+    """Yield a scratch folder, whose entries move into `path` if the block succeeds.
+
+    They replace all that `command`, if given, wrote there before, but for its `inputs`.
+    """
     target = Path(path)
     if target.is_file():
         raise ValueError(f"{target} is a file; name a folder to write to")
@@ -46,24 +53,33 @@ def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         with tempfile.TemporaryDirectory(prefix=".", dir=target) as scratch:
             yield Path(scratch)
-            _move_files(Path(scratch), target)
+            with _sole_mover(target):
+                leftovers = record_files(Path(scratch), target, command, inputs) if command else []
+                _move_files(Path(scratch), target)
+                for file in leftovers:
+                    file.unlink()
     finally:
         if is_new and not any(target.iterdir()):
             target.rmdir()
 
 
-def _move_files(scratch: Path, target: Path) -> None:
-    """Under a lock, so that two commands that end together do not leave a mixture."""
+@contextmanager
+def _sole_mover(target: Path) -> Iterator[None]:
+    """So that two commands that end together do not leave a mixture."""
     lock_path = target / ".moving.lock"
     with FileLock(lock_path):
         try:
-            for file in sorted(scratch.rglob("*")):
-                if file.is_file():
-                    destination = target / file.relative_to(scratch)
-                    destination.parent.mkdir(parents=True, exist_ok=True)
-                    file.replace(destination)
+            yield
         finally:
             lock_path.unlink(missing_ok=True)
+
+
+def _move_files(scratch: Path, target: Path) -> None:
+    for file in sorted(scratch.rglob("*")):
+        if file.is_file():
+            destination = target / file.relative_to(scratch)
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(destination)
 
 
 def write_texts(folder: Path, files: Mapping[str, str]) -> None:

@@ -43,7 +43,9 @@ def find_board(name: str) -> Board:
     if found := _lookup(name, ALIASES | specs):
         found = ALIASES.get(found, found)
         return uart_board(specs[found], found)
-    close = difflib.get_close_matches(name.lower(), [*CARDS, *ALIASES, *specs])
+    names = [*CARDS, *ALIASES, *specs]
+    close = [known for known in names if name.lower() in known.split("_")][:3]
+    close = close or difflib.get_close_matches(name.lower(), names)
     hint = f"did you mean {' or '.join(close)}? " if close else ""
     raise ValueError(f"unknown board {name!r}; {hint}`quadir boards` lists them")
 

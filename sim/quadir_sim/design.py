@@ -30,11 +30,17 @@ class Design:
     def from_files(
         cls, sources: Iterable[str | os.PathLike[str]], top: str, port_bits: int
     ) -> Design:
-        text = "\n".join(Path(file).read_text("utf-8-sig", errors="replace") for file in sources)
+        text = "\n".join(map(_with_its_name, map(Path, sources)))
         # Builds are cached by this text, and would not see a change to an included file.
         if included := re.search(r"^\s*(`include.*)", text, re.MULTILINE):
             raise ValueError(f"{included[1].strip()} is not followed; name that file first instead")
         return cls(text, top, port_bits)
+
+
+def _with_its_name(file: Path) -> str:
+    """So that a compiler's errors name the user's file and line, and not the joined text's."""
+    name = re.sub(r"[^\w.-]", "_", file.name, flags=re.ASCII)
+    return f'`line 1 "{name}" 0\n{file.read_text("utf-8-sig", errors="replace")}'
 
 
 def require_verilog_name(top: str) -> None:

@@ -12,7 +12,7 @@ from quadir.cli.coding import (
 )
 from quadir.cli.data import DATA_HELP, add_data_arguments, read_data
 from quadir.cli.outcome import Outcome
-from quadir.codes_file import named_by_content
+from quadir.codes_file import MAGIC, named_by_content
 from quadir.encoding import encode_to_file
 
 
@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> Outcome:
     if codec_path and args.weights:
         raise ValueError("--weights does not apply to a fitted codec")
     options.protect_inputs(args.out, *args.inputs, codec_path, args.weights, args.column_weights)
+    options.protect_other_kinds(args.out, "a file of codes", MAGIC)
     rows, outcome = read_data(args)
     codec = fit_or_load(args, rows, read_weights(args, rows.shape[1]))
     written = [args.out]

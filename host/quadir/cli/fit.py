@@ -13,6 +13,7 @@ from quadir.cli.coding import (
 )
 from quadir.cli.data import DATA_HELP, add_data_arguments, read_data
 from quadir.cli.outcome import Outcome
+from quadir.codecs.storage import FORMAT
 from quadir.codes_file import keep_replaced_codec
 
 
@@ -28,6 +29,7 @@ def run(args: argparse.Namespace) -> Outcome:
     if codec_file(args):
         raise ValueError(f"{args.codec} is fitted already; `fit` takes --codec quadir or paper")
     options.protect_inputs(args.out, *args.inputs, args.weights, args.column_weights)
+    options.protect_other_kinds(args.out, "a codec", FORMAT.encode())
     rows, outcome = read_data(args)
     weights = read_weights(args, rows.shape[1])
     codec = fit_or_load(args, rows, weights)

@@ -7,6 +7,8 @@ from typing import Any
 from quadir.readers import split_array_name
 from quadir_sim.links import SIMULATORS
 
+_MARKED_BYTES = 512
+
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
@@ -66,6 +68,17 @@ def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 def protect_inputs(out: Path, *inputs: str | Path | None) -> None:
     """Refuse an output that would replace one of the command's own inputs."""
-    for given in filter(None, inputs):
-        if split_array_name(given)[0].resolve() == out.resolve():
-            raise ValueError(f"writing {out} would replace an input; choose another --out")
+    if out.resolve() in input_files(*inputs):
+        raise ValueError(f"writing {out} would replace an input; choose another --out")
+
+
+def input_files(*inputs: str | Path | None) -> list[Path]:
+    return [split_array_name(given)[0].resolve() for given in filter(None, inputs)]
+
+
+def protect_other_kinds(out: Path, kind: str, mark: bytes) -> None:
+    """Refuse to replace a file that lacks this kind's `mark`: --out was probably a slip."""
+    if out.is_file() and out.stat().st_size:
+        with out.open("rb") as stream:
+            if mark not in stream.read(_MARKED_BYTES):
+                raise ValueError(f"{out} is not {kind}, and would be lost; choose another --out")

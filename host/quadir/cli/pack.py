@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> Outcome:
         raise ValueError(f"--name {args.name} is taken by another file that pack writes")
     workload = chosen_kernel(args).workload(args)
     traffic = (workload if args.rows else workload.shortened(DEFAULT_CYCLES)).traffic()
-    with atomic_folder(args.out) as folder:
+    with atomic_folder(args.out, "pack") as folder:
         top, _ = write_design(folder, workload.params, args.name)
         index = write_vectors(
             folder,

@@ -25,7 +25,6 @@ from quadir.devices import open_device
 from quadir.devices.base import Device
 from quadir.encoding import encode_to_file
 from quadir.outputs import atomic_folder
-from quadir.readers import split_array_name
 from quadir_sim.links import SIMULATORS
 from quadir_sim.tools import missing_tools, require_tools
 
@@ -119,7 +118,8 @@ def run(args: argparse.Namespace) -> Outcome:
     weights = coding.read_weights(args, rows.shape[1])
     name = args.device or default_device()
     port = {"port_bits": args.port_bits} if name in SIMULATORS else {}
-    with open_device(name, **port) as device, atomic_folder(args.out) as folder:
+    inputs = options.input_files(*args.inputs, args.weights, args.column_weights)
+    with open_device(name, **port) as device, atomic_folder(args.out, "run", inputs) as folder:
         codec = coding.fit_or_load(args, rows, weights if args.fit_for == "scores" else None)
         codec.save(folder / CODEC)
         progress.step("Encoding")
@@ -153,12 +153,5 @@ def run(args: argparse.Namespace) -> Outcome:
         outcome.save(folder, "Quadir run")
         keep_replaced_codec(args.out / CODEC, codec, replaced_codes=args.out / CODES)
         written = ", ".join(sorted(path.name for path in folder.iterdir()))
-    earlier = args.out / RANDOM_WEIGHTS
-    if (
-        args.weights
-        and earlier.exists()
-        and split_array_name(args.weights)[0].resolve() != earlier.resolve()
-    ):
-        earlier.unlink()  # it would pass for the vector of the new scores
     outcome.lines.append(("Wrote", f"{args.out}: {written}"))
     return outcome

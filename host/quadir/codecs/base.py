@@ -104,6 +104,8 @@ class Codec(Decoder, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
 def as_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
     """Check shape, type and column names. Arrays on disk or on a cluster stay there."""
+    if isinstance(X, str | os.PathLike):
+        raise ValueError(f"expected rows, got the path {X}; quadir.read_rows reads them")
     if issparse(X):
         raise ValueError("rows must be dense, got a sparse matrix; use its toarray()")
     lazy = hasattr(X, "shape") and hasattr(X, "dtype") and not isinstance(X, np.ndarray)

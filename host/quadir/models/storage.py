@@ -8,6 +8,7 @@ import numpy as np
 
 from quadir import archive
 from quadir.codecs import storage as codec_storage
+from quadir.codes_file import is_codes_file
 
 if TYPE_CHECKING:
     from quadir.codecs.base import Codec
@@ -37,6 +38,8 @@ def save(model: "LookupModel", path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> "Codec | LookupModel":
     """Read the codec or lookup model that `save` wrote."""
+    if is_codes_file(path):
+        raise ValueError(f"{path} holds codes, not a codec; quadir.read_codes reads it")
     formats = {codec_storage.FORMAT: codec_storage.VERSION, FORMAT: VERSION}
     with archive.opened(path, formats, "codec") as (header, arrays):
         if header["format"] == FORMAT:

@@ -39,6 +39,8 @@ def canonical(
     """
     if isinstance(matrix, str | os.PathLike):
         raise ValueError(f"expected a matrix, got the path {matrix}; quadir.read_sparse reads one")
+    if hasattr(matrix, "matvec"):
+        raise ValueError("expected a matrix, got an operator; pass the matrix that it came from")
     source: Any = matrix if sparse.issparse(matrix) else np.asarray(matrix)
     check_real(source.dtype, "the matrix")
     if source.ndim != 2:

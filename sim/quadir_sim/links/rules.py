@@ -33,7 +33,7 @@ _FAULT_TEXTS = {
     Fault.SURPLUS: "offered a beat that no request asked for",
     Fault.OVERLONG: "gave a reply longer than its request allows",
     Fault.UNSTEADY: "withdrew or changed a stalled output beat",
-    Fault.UNDEFINED: "drove X or Z on an output",
+    Fault.UNDEFINED: "drove X or Z on s_axis_tready or an m_axis output; is one unconnected?",
 }
 
 

@@ -123,6 +123,13 @@ def test_a_file_name_stays_text_on_the_page(cli):
     assert "<b>" not in page
 
 
+def test_another_kernels_results_do_not_stay(cli):
+    for kernel in ("reconstruct", "weighted_sum"):
+        cli.text(f"run data.npy --codec codec.quadir {QUICK} --kernel {kernel} --out out")
+    assert Path("out/scores.npy").exists()
+    assert not list(Path("out").rglob("*reconstruct*"))
+
+
 def test_random_weights_do_not_stay_beside_scores_of_other_weights(cli):
     line = f"run data.npy --codec codec.quadir {QUICK} --out out"
     for weights, stays in (("", True), ("out/random_weights.npy", True), ("w.npy", False)):

@@ -272,3 +272,33 @@ def test_columns_in_another_order_are_refused(cli, spectra):
 def test_values_whose_squares_would_vanish_are_refused(cli, spectra, options):
     np.save("tiny.npy", spectra.astype(float) * 1e-200)
     assert "rescale" in cli.error(f"fit {options}")
+
+
+@pytest.mark.parametrize(
+    ("command", "out"),
+    [("encode", "codec.quadir"), ("encode", "w.npy"), ("fit", "rows.codes"), ("fit", "w.npz")],
+)
+def test_a_file_of_another_kind_is_not_replaced(cli, command, out):
+    np.savez("w.npz", header=np.ones(3))
+    before = Path(out).read_bytes()
+    assert "would be lost" in cli.error(f"{command} data.npy --bits 8 --out {out}")
+    assert Path(out).read_bytes() == before
+
+
+def test_one_kind_of_thing_in_place_of_another_is_named(cli):
+    assert "such as rows.codes" in cli.error("score . --weights w.npy")
+    assert "did you mean alveo_u55c?" in cli.error("build --board U55C")
+    with pytest.raises(ValueError, match="read_codes reads it"):
+        quadir.load("rows.codes")
+    with pytest.raises(ValueError, match="read_rows reads them"):
+        quadir.Quadir().fit("data.npy")
+    with pytest.raises(ValueError, match="got an operator"):
+        quadir.solve(quadir.open_device("numpy").spmv(np.eye(2)), np.ones(2), "numpy")
+
+
+@pytest.mark.parametrize("simulator", ["cocotb", "verilator"])
+def test_a_compilers_error_names_the_users_file_and_line(cli, simulator):
+    Path("first.v").write_text("module first;\nendmodule\n")
+    Path('wr"ap.v').write_text("module wrap;\n\nabsent inner();\nendmodule\n")
+    line = f'simulate rows.codes --simulator {simulator} --rtl first.v --rtl wr"ap.v --top wrap'
+    assert "wr_ap.v:3" in cli.error(line)
