@@ -67,6 +67,7 @@ def test_threads_change_neither_codec_nor_codes(codec, monkeypatch):
 
 
 def test_stated_errors_hold_on_new_rows(codec):
+    codec = clone(codec).fit(spectra(3000)[0])  # one row could sway the estimate of only 60
     codes, weights = codec.encode(NEW), np.random.default_rng(0).normal(size=(32, 4))
     errors = (codec.decode(codes) - NEW) @ weights
     np.testing.assert_allclose(codec.score_error(weights), errors.std(axis=0), rtol=0.4)

@@ -10,6 +10,7 @@ from quadir.codecs import Quadir
 from quadir.codecs.baseline import RangeScaledPCA
 from quadir.codecs.sampling import SAMPLE_ROWS, draw_sample
 from quadir.codecs.search import Search, Window
+from quadir.codecs.training.synthesis import synthesise
 from quadir.codecs.training.target import fewest_bytes
 from tests.host.codecs.samples import snr_db, spectra
 
@@ -172,3 +173,22 @@ def test_long_codes_reach_outliers_along_coordinates_that_are_quiet_in_the_sampl
     spikes = rows[:20] + rng.uniform(-0.1, 0.1, (20, 12))
     codec = Quadir(bits=768, window_bits=window_bits, effort="low").fit(rows)
     assert np.abs(codec.decode(codec.encode(spikes)) - spikes).max() < 1e-3
+
+
+@pytest.mark.parametrize("window_bits", [4, 8])
+def test_long_codes_reach_a_fault_as_large_as_the_data_in_its_quietest_column(window_bits):
+    rows = np.random.default_rng(0).standard_normal((2000, 12)) * np.geomspace(1, 1e-4, 12)
+    faulty = rows[:20] + np.eye(12)[-1] * np.linspace(-3, 3, 20)[:, None]
+    codec = Quadir(bits=1024, window_bits=window_bits, effort="low").fit(rows)
+    assert np.abs(codec.decode(codec.encode(faulty)) - faulty).max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("tails", "noise", "least", "most"),
+    [(1000, 1e-8, 0.01, 0.04), (3, 1e-8, 0.1, 0.3), (3, 0.5, 0.01, 0.04)],
+)
+def test_far_rows_are_made_for_heavy_tails_at_high_rates_only(tails, noise, least, most):
+    rng = np.random.default_rng(0)
+    made = synthesise(np.float32(rng.standard_t(tails, (3000, 16))), 8192, noise, rng)
+    assert least < np.mean(made.weights < 0.003) < most
+    assert made.weights.mean() == pytest.approx(1, abs=0.1)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quadir.codecs import kernels
+from quadir.codecs.rates import rates
 from quadir.codecs.search import nearest
 
 BATCH_ROWS = 8_192
@@ -18,7 +19,9 @@ MAX_TURN = 1.3  # radians, for up to TURN_ROWS real rows; more rows need less sm
 TURN_ROWS = 5_000
 SIZE_JITTER = 0.15
 TAIL_POWER = 2.5
-STRETCHED_SHARE = 0.04
+STRETCHED_SHARE = (0.04, 0.3)
+FINE_RATE = 4  # bits in a coordinate, from which one clipped row outweighs hundreds of others
+HEAVY_KURTOSIS = (3.2, 4.0)  # from Gaussian, at 3, to heavy-tailed
 MAX_STRETCH = 8.0
 STRETCH_RARITY = 6.0
 
@@ -76,7 +79,8 @@ def _batch(real: np.ndarray, count: int, noise: float, rng: np.random.Generator)
     centres, _ = Rows(real, ones).means(cell, cells)
     offsets = real - centres[cell]
     squares = offsets * offsets
-    sizes = np.sqrt(squares @ (1 / np.maximum(squares.mean(axis=0), noise))) + 1e-6
+    variances = squares.mean(axis=0)
+    sizes = np.sqrt(squares @ (1 / np.maximum(variances, noise))) + 1e-6
 
     by_cell = np.lexsort((rng.random(len(real)), cell))
     mates = np.empty(len(real), np.intp)
@@ -90,12 +94,23 @@ def _batch(real: np.ndarray, count: int, noise: float, rng: np.random.Generator)
     gain = rng.lognormal(-(SIZE_JITTER**2), SIZE_JITTER, count)
     # A few rows of little weight lie far outside the sample. They cost nothing at low rates, and
     # at high rates they earn the levels that keep new outliers from being clipped.
-    stretch = MAX_STRETCH ** (rng.random(count) * (rng.random(count) < STRETCHED_SHARE))
+    share = _stretched_share(squares, variances, noise)
+    stretch = MAX_STRETCH ** (rng.random(count) * (rng.random(count) < share))
     values = _scaled(offsets, rows, gain * np.cos(turn))
     values += _scaled(offsets, mates[rows], gain * np.sin(turn) * sizes[rows] / sizes[mates[rows]])
     values += centres[cell[rows]]
     values *= stretch.astype(np.float32)[:, None]
-    return Rows(values, (stretch**-STRETCH_RARITY / odds[rows]).astype(np.float32))
+    weights = stretch**-STRETCH_RARITY / odds[rows] * ((1 - STRETCHED_SHARE[0]) / (1 - share))
+    return Rows(values, weights.astype(np.float32))
+
+
+def _stretched_share(squares: np.ndarray, variances: np.ndarray, noise: float) -> float:
+    """It grows with the share of the bits that go to finely coded, heavy-tailed coordinates."""
+    bits = rates(variances, noise)
+    fine = bits > FINE_RATE
+    kurtosis = np.square(squares[:, fine] / variances[fine]).mean(axis=0)
+    exposed = bits[fine] @ np.interp(kurtosis, HEAVY_KURTOSIS, (0, 1)) / max(bits.sum(), 1)
+    return float(np.interp(exposed, (0, 1), STRETCHED_SHARE))
 
 
 def _scaled(values: np.ndarray, rows: np.ndarray, factors: np.ndarray) -> np.ndarray:
