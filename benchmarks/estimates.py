@@ -26,6 +26,9 @@ HELD_OUT = {
     "reconstruct": ReconstructParams(
         row_bytes=16, max_rank=12, max_columns=40, multipliers=24, port_bits=256
     ),
+    "wide_port": ReconstructParams(
+        row_bytes=2, max_rank=1, max_columns=32, multipliers=2, port_bits=512
+    ),
     "spmv": SpmvParams(port_bits=128, tile_columns=4096),
 }
 
